@@ -1,0 +1,54 @@
+"""The one file here that knows Ansible: shared options, and a job's answer as a module result."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule
+
+from . import worker
+from .errors import Refusal, ToolkitError
+from .install.location import Location
+from .install.secrets import MASK
+from .process import Json, describe
+
+LOCATION_OPTIONS: dict[str, Json] = {
+    "airflow_home": {"type": "path"},
+    "airflow_python": {"type": "path"},
+    "airflow_db_url": {"type": "str", "no_log": True},
+    "airflow_log_dir": {"type": "path"},
+    "airflow_dags_dir": {"type": "path"},
+    "airflow_env": {"type": "dict", "no_log": True},
+    "airflow_env_file": {"type": "path"},
+}
+SLICE_OPTIONS: dict[str, Json] = {"resume": {"type": "dict"}}
+
+
+def airflow_module(options: dict[str, Json], **rules: Any) -> AnsibleModule:
+    return AnsibleModule(argument_spec={**LOCATION_OPTIONS, **options}, supports_check_mode=True, **rules)
+
+
+def run_job(module: AnsibleModule, job: worker.Job) -> NoReturn:
+    """Runs the job under Airflow's interpreter."""
+    run_here(module, lambda location, request: worker.run(location, job, request))
+
+
+def run_here(module: AnsibleModule, job: Callable[[Location, Json], Json]) -> NoReturn:
+    """Ends the module with the job's answer. `failed` with `msg`, and `warnings`, are passed on as such."""
+    request = {name: value for name, value in module.params.items() if name not in LOCATION_OPTIONS}
+    request.update(check_mode=module.check_mode, diff_mode=module._diff)
+    where = {name[len("airflow_") :]: module.params.get(name) for name in LOCATION_OPTIONS}
+    # Ansible would blank every value of airflow_env wherever it occurs, even a "1" in a count. Hide them whole.
+    for name, option in module.argument_spec.items():
+        if option.get("no_log") and module.params[name]:
+            module.params[name] = MASK
+    module.no_log_values.clear()
+    try:
+        result = job(Location(**where), request)
+    except (ToolkitError, OSError) as error:
+        result = {"failed": True, "msg": describe(error), "refused": isinstance(error, Refusal)}
+    for warning in result.pop("warnings", ()):
+        module.warn(warning)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**{"changed": False, **result})

@@ -1,0 +1,1 @@
+"""Finds an Airflow install and reads its settings, without importing Airflow."""

@@ -1,0 +1,1 @@
+"""Connects to the metadata database and reads its tables and foreign keys."""

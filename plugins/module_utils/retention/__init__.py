@@ -1,0 +1,1 @@
+"""Removes old runs: their logs first, then their rows."""

@@ -1,0 +1,24 @@
+"""Runs a job under the interpreter that Airflow is installed in, which has SQLAlchemy and the right driver."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+from typing import Callable
+
+from .install.install import Install
+from .install.interpreter import find_interpreter
+from .install.location import Location
+from .process import Json, call, name_of, named
+
+Job = Callable[[Install, Json], Json]
+
+
+def run(location: Location, job: Job, request: Json) -> Json:
+    python = find_interpreter(location) or sys.executable
+    return call(python, work, {"job": name_of(job), "location": asdict(location), "request": request})
+
+
+def work(order: Json) -> Json:
+    job: Job = named(order["job"])
+    return job(Install(Location(**order["location"])), order["request"])

@@ -1,0 +1,39 @@
+"""The controller's side of every module: it fills in where Airflow is, and drives long work slice by slice."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.bridge import LOCATION_OPTIONS
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        arguments = {**self.location(variables), **self._task.args}
+        try:
+            return self.run_slices(arguments, variables)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
+
+    def location(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """The airflow_* variables of the host that the module will run on."""
+        delegate = self._task.delegate_to
+        own = variables["ansible_delegated_vars"][delegate] if delegate else {}
+        known = {**variables, **own}
+        return {name: self._templar.template(known[name]) for name in LOCATION_OPTIONS if name in known}
+
+    def run_slices(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        """Ansible can neither stream a module's output nor interrupt it, so a long job returns every few seconds."""
+        # Under a short name, Ansible would not resolve the module's relative imports.
+        name = "airflow_ops.toolkit." + self._task.action.rpartition(".")[2]
+        while True:
+            result: dict[str, Any] = self._execute_module(name, dict(arguments), task_vars=variables)
+            if not result.get("resume"):
+                return result
+            Display().display(f"[{variables['inventory_hostname']}] {result['progress']}")
+            arguments = {**arguments, "resume": result["resume"]}

@@ -1,0 +1,3 @@
+---
+# The collection needs nothing beyond ansible-core.
+collections: []
