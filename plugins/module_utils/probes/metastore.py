@@ -23,7 +23,7 @@ def open_read_only() -> None:
     engine = settings.engine
     engine.dialect.do_commit = engine.dialect.do_rollback
 
-    @event.listens_for(engine, "do_connect")  # type: ignore[untyped-decorator]
+    @event.listens_for(engine, "do_connect")
     def create_no_file(dialect: Any, record: Any, arguments: list[Any], options: Any) -> None:
         if dialect.name == "sqlite" and not os.path.exists(arguments[0]):
             arguments[0] = ":memory:"

@@ -57,6 +57,8 @@ class DagFile:
 
 # Called in the child before the import. What it returns is called afterwards with the DAGs, and answers in JSON.
 Inspector = Callable[[DagFile], Callable[[List[Any]], Any]]
+# Called once in the parent, which has Airflow imported, with the parsed files and the options.
+Conclusion = Callable[[List[Json], Json], Any]
 
 
 def list_dag_files(install: Install, folder: str | None = None, env: Mapping[str, str] | None = None) -> list[str]:
@@ -71,6 +73,7 @@ def parse_dag_files(
     files: Sequence[str] | None = None,
     *,
     inspectors: Mapping[str, Inspector] | None = None,
+    conclusions: Mapping[str, Conclusion] | None = None,
     options: Json | None = None,
     processes: int | None = None,
     timeout: float = 50,
@@ -82,6 +85,7 @@ def parse_dag_files(
     request = {
         "files": files,
         "inspectors": {name: name_of(inspector) for name, inspector in (inspectors or {}).items()},
+        "conclusions": {name: name_of(conclusion) for name, conclusion in (conclusions or {}).items()},
         "options": options or {},
         "limits": Limits(processes or min(os.cpu_count() or 1, 2), timeout, memory_mb),
         "budget": budget,
@@ -134,10 +138,14 @@ def _parse(request: Json) -> Json:
     deadline = time.monotonic() + (request["budget"] or float("inf"))
     in_time = itertools.takewhile(lambda _: time.monotonic() < deadline, files)
     parsed = {child.item: parser.result(child, limits) for child in in_children(parser.parse, in_time, limits)}
+    results = [parsed[name] for name in files if name in parsed]
     return {
         "folder": folder,
         "listed": listed,
-        "files": [parsed[name] for name in files if name in parsed],
+        "files": results,
+        "concluded": {
+            label: named(name)(results, request["options"]) for label, name in request["conclusions"].items()
+        },
         "pending": [name for name in files if name not in parsed],
         "empty_dag": {key: min(result[key] for result in baseline) for key in ("seconds", "cpu_seconds")},
     }
