@@ -1,0 +1,13 @@
+---
+- name: Cut the scheduler's CPU
+  hosts: airflow
+  gather_facts: false
+  become: "{{ airflow_user is defined }}"
+  become_user: "{{ airflow_user | default('root') }}"
+  vars:
+    # Hosts that --limit leaves out hold database connections too.
+    __scheduler_tuning_inventory: "{{ groups['airflow'] }}"
+  roles:
+    # First, so that a refused pattern changes nothing and auto counts only the files that are left.
+    - airflow_ops.toolkit.airflowignore
+    - airflow_ops.toolkit.scheduler_tuning
