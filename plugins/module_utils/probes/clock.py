@@ -14,7 +14,9 @@ class Stopwatch:
         self._schedstat: int | None = None
         with suppress(OSError):
             self._schedstat = os.open(f"/proc/{os.getpid()}/schedstat", os.O_RDONLY)
-        self._waited = 0.0
+        self._waited = 0
+        # As of the last reading, the nanoseconds that the main thread has run; 0 where the system does not say.
+        self.ran = 0
         self._start = self._now()
 
     def seconds(self) -> float:
@@ -22,6 +24,6 @@ class Stopwatch:
 
     def _now(self) -> float:
         if self._schedstat is not None:
-            with suppress(OSError, ValueError, IndexError):  # the measured code may close any descriptor
-                self._waited = int(os.pread(self._schedstat, 100, 0).split()[1]) / 1e9
-        return time.monotonic() - self._waited
+            with suppress(OSError, ValueError):  # the measured code may close any descriptor
+                self.ran, self._waited = map(int, os.pread(self._schedstat, 100, 0).split()[:2])
+        return time.monotonic() - self._waited / 1e9

@@ -6,6 +6,7 @@ import linecache
 import os
 import re
 import signal
+from functools import lru_cache
 
 from ..process import Json
 from .forks import Child, Limits
@@ -19,13 +20,16 @@ _ABOUT_CODE = re.compile(
 )
 _HARMLESS_MESSAGE = re.compile(
     r"'Variable \S+ does not exist'|VARIABLE_NOT_FOUND.*|\(sqlite3.OperationalError\) no such table: \w+"
+    r"|(Failed to serialize \w+ '[\w.-]+': )?[\w ]+ '[\w.]+' is not registered.*"
     r"|[\w.]+\(\) (got an unexpected keyword argument '\w+'|missing \d+ required .*)"
 )
+
+_real = lru_cache(maxsize=None)(os.path.realpath)
 
 
 def relative_to(folder: str, path: str) -> str | None:
     """None for a path outside the folder."""
-    for root in (folder, os.path.realpath(folder)):
+    for root in (folder, _real(folder)):
         if path.startswith(root + os.sep):
             return os.path.normpath(path[len(root) + 1 :])
     return None

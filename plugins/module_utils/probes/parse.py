@@ -188,7 +188,7 @@ class _Parser:
 
     def parse(self, name: str, send: Send) -> None:
         """Runs in the child."""
-        path = os.path.join(self._folder, name)
+        path, cpu_of_forking = os.path.join(self._folder, name), time.process_time()
         serialized: dict[str, Json] = {}
         finishers: dict[str, Callable[[list[Any]], Any]] = {}
         faults: dict[str, str] = {}
@@ -198,11 +198,12 @@ class _Parser:
                 finishers[label] = inspector(DagFile(path, self._folder, self._options, note, serialized))
             except Exception as error:
                 faults[label] = describe(error)
-        stopwatch = Stopwatch()
+        stopwatch, cpu_of_inspectors = Stopwatch(), time.process_time() - cpu_of_forking
 
         def answer(dags: list[Any], failure: Json) -> None:
             self._answer = None
             result = {"seconds": stopwatch.seconds(), "dags": [dag.dag_id for dag in dags], **failure}
+            result["cpu_seconds"] = time.process_time() - cpu_of_inspectors + sum(os.times()[2:4])
             result.update(tasks=sum(len(dag.tasks) for dag in dags), inspected={}, inspector_errors=faults)
             for label, finish in finishers.items():
                 try:

@@ -1,0 +1,88 @@
+"""Puts the time of a parse on the user's lines, by looking at the stack every few milliseconds."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from typing import NamedTuple
+
+from ..process import Json
+from .clock import Stopwatch
+from .stacks import Chain, UserCode, module_being_loaded
+
+# Tracing every line would slow imports several times, and so misstate the very costs in question.
+_INTERVAL = 0.004
+# A module that loads faster is not worth moving, and cannot be told from noise.
+HEAVY_SECONDS = 0.02
+
+
+class _Sample(NamedTuple):
+    chain: Chain
+    imports: str | None
+    calls: str | None
+    # The modules that are loading under the user's line, outermost first.
+    loading: tuple[str, ...]
+
+
+class Sampler:
+    """Start it in the main thread."""
+
+    def __init__(self, code: UserCode) -> None:
+        self._code = code
+        self._seconds: dict[_Sample, float] = defaultdict(float)
+        self._stopwatch, self._counted = Stopwatch(), 0.0
+        self._stalled_at: _Sample | None = None
+        self._stopped = False
+        self._sampling = threading.Lock()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def stop(self) -> Json:
+        with self._sampling:
+            self._stopped = True
+        if self._stalled_at:
+            self._charge(self._stalled_at)
+        by_chain: dict[Chain, dict[_Sample, float]] = defaultdict(dict)
+        modules: dict[str, float] = defaultdict(float)
+        for sample, seconds in self._seconds.items():
+            by_chain[sample.chain][sample] = seconds
+            for name in set(sample.loading):
+                modules[name] += seconds
+        lines = [_line(chain, samples) for chain, samples in by_chain.items() if chain]
+        heavy = {name: round(seconds, 4) for name, seconds in modules.items() if seconds >= HEAVY_SECONDS}
+        return {"lines": [line for line in lines if line["seconds"] > 0], "heavy": heavy}
+
+    def _run(self) -> None:
+        ran = self._stopwatch.ran
+        while True:
+            time.sleep(_INTERVAL)
+            with self._sampling:
+                if self._stopped:
+                    return
+                # The stack first: reading the clock lets the main thread move on from a long call into C.
+                stack = self._code.main_stack()
+                loading = tuple(filter(None, map(module_being_loaded, stack.library_frames)))
+                sample = _Sample(stack.chain, stack.importing, stack.callee, loading)
+                self._stopwatch.seconds()
+                if ran and ran == self._stopwatch.ran:
+                    # Whether it is blocked or is waiting for a core is only known once it runs again.
+                    self._stalled_at = self._stalled_at or sample
+                    continue
+                self._charge(self._stalled_at or sample)
+                ran, self._stalled_at = self._stopwatch.ran, None
+
+    def _charge(self, sample: _Sample) -> None:
+        now = max(self._stopwatch.seconds(), self._counted)
+        self._seconds[sample] += now - self._counted
+        self._counted = now
+
+
+def _line(chain: Chain, samples: dict[_Sample, float]) -> Json:
+    """Described by what it spent most of its time on."""
+    activities: dict[tuple[str | None, ...], float] = defaultdict(float)
+    for sample, seconds in samples.items():
+        activities[sample.imports, sample.calls, next(iter(sample.loading), None)] += seconds
+    imports, calls, loads = max(activities, key=activities.__getitem__)
+    if calls and loads and not imports:
+        calls = f"{calls}, which imports {loads}"
+    return {"chain": chain, "seconds": round(sum(samples.values()), 4), "imports": imports, "calls": calls}
