@@ -27,7 +27,7 @@ _FIXES = {
     "interval": "Use a cron string, which follows the wall clock.",
     "utc_drift": "For a fixed local time, give start_date tz='{zone}' and write the schedule as a cron string in "
     "local time. Keep UTC if the data is cut in UTC.",
-    "catchup_flood": "Before unpausing, set catchup=False or move start_date forward, and backfill only what is needed.",
+    "catchup_flood": "Before unpausing, set catchup=False or move start_date forward; backfill only what is needed.",
     "airflow3_shift": "Pass {timetable} as the schedule, or keep [scheduler] create_cron_data_intervals = True "
     "after upgrading.",
     "implicit_schedule": "State the schedule: DeltaDataIntervalTimetable(timedelta(days=1)), or None if it needs none.",
@@ -80,7 +80,7 @@ class _Check:
     def __init__(self, install: Install, options: Json) -> None:
         self._install = install
         self._now = datetime.now(UTC)
-        self._flood = int(options.get("schedule_flood_runs") or FLOOD_RUNS)
+        self._flood = FLOOD_RUNS if options.get("schedule_flood_runs") is None else int(options["schedule_flood_runs"])
         self._default_zone = default_zone()
         self.zone = zone_name(zone_named(options.get("schedule_timezone") or self._default_zone, "schedule_timezone"))
         self._paused: dict[str, bool] = {}
@@ -128,7 +128,7 @@ class _Check:
         upcoming = next(schedule.runs(self._now, last), None)
         if upcoming is None or out_of_reach:
             return
-        yield from self._flood_findings(facts, schedule, upcoming, last)
+        yield from self._flood_findings(facts, schedule, upcoming)
         if schedule.end and schedule.end < self._now and upcoming.due <= self._now:
             return
         yield from self._clock_findings(facts, schedule, pace.first_after(self._now, schedule, upcoming))
@@ -136,10 +136,10 @@ class _Check:
         if not self._paused.get(facts["dag_id"]):
             self._add_firings(facts, schedule, pace.week_ahead(schedule, upcoming, self._now))
 
-    def _flood_findings(self, facts: Json, schedule: Schedule, upcoming: Run, last: Run | None) -> Iterator[Json]:
+    def _flood_findings(self, facts: Json, schedule: Schedule, upcoming: Run) -> Iterator[Json]:
         at_creation = self._paused_at_creation if facts["paused_at_creation"] is None else facts["paused_at_creation"]
         if schedule.catchup and upcoming.due <= self._now and self._paused.get(facts["dag_id"], at_creation):
-            owed = pace.backlog(schedule, self._now, last, self._flood)
+            owed = pace.backlog(schedule, upcoming, self._now, rough_above=self._flood)
             if owed.runs > self._flood:
                 state = "It is paused" if facts["dag_id"] in self._paused else "It will be created paused"
                 since = f"{upcoming.start or upcoming.due:%Y-%m-%d}"

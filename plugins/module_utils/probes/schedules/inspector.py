@@ -65,9 +65,10 @@ def _note(frame: FrameType) -> None:
     if id(given.get("self")) in _constructions:
         return
     defaults = given.get("default_args") if "dag_id" in given else None
-    written = {(name,): given.get(name) for name in _DATES}
-    inherited = {("default_args", name): defaults.get(name) for name in _DATES} if isinstance(defaults, dict) else {}
-    dates = {path: date for path, date in {**written, **inherited}.items() if isinstance(date, (datetime, str))}
+    written: dict[tuple[str, ...], Any] = {(name,): given.get(name) for name in _DATES}
+    if isinstance(defaults, dict):
+        written.update({("default_args", name): defaults.get(name) for name in _DATES})
+    dates = {path: date for path, date in written.items() if isinstance(date, (datetime, str))}
     schedules = [given.get(name) for name in _SCHEDULES]
     _constructions[id(given.get("self"))] = _Construction(given.get("self"), dates, schedules, list(_user_stack(frame)))
 

@@ -1,4 +1,4 @@
-"""How often a schedule fires: its coming week, and the runs that it owes."""
+"""How often a schedule fires: its coming week, and the runs that it owes. Stepping is slow, so little of it is done."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from .timetables import CronKey, Run, Schedule, next_tick
 from .zones import DAY, WEEK, offset_at, wall, zone_named
 
 _MOST_IN_A_WEEK = 7 * 24 * 60
+_MOST_STEPS = 2500
+_MOST_RUNS_ASKED_FOR = 500
 _SECOND = timedelta(seconds=1)
 
 
@@ -23,27 +25,41 @@ class Backlog(NamedTuple):
         return counted(self.runs, "run") if self.exact else f"about {int(float(f'{self.runs:.2g}')):,} runs"
 
 
+class _Day(NamedTuple):
+    midnight: datetime
+    offsets: list[timedelta]
+    steps: int
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def backlog(schedule: Schedule, now: datetime, last: Run | None, exact_up_to: int) -> Backlog:
-    """The runs that are due at once. Stepping is slow, so a larger number is worked out from the pace."""
-    due = list(islice(takewhile(lambda run: run.due <= now, schedule.runs(now, last)), exact_up_to + 1))
-    if len(due) <= exact_up_to:
-        return Backlog(len(due), True)
-    sampled = due[-1].due - due[0].due
-    pace = (len(due) - 1) * (WEEK / sampled) if sampled >= WEEK else len(_week(schedule, due[0], now))
-    remaining = max(min(now, schedule.end or now) - due[-1].due, timedelta())
-    return Backlog(len(due) + int(pace * (remaining / WEEK)), False)
+def backlog(schedule: Schedule, upcoming: Run | None, now: datetime, rough_above: int | None = None) -> Backlog:
+    """The runs that are due at once, from `upcoming` on. A long count is finished from the pace so far."""
+    if upcoming is None or upcoming.due > now:
+        return Backlog(0, True)
+    until = min(now, _last_firing(schedule, upcoming) or now)
+    if schedule.catchup and isinstance(schedule.delta, timedelta):
+        return Backlog((until - upcoming.due) // schedule.delta + 1, True)
+    if schedule.catchup and len(schedule.crons) == 1:
+        (cron,) = schedule.crons
+        if rough_above is not None and cron.expression.split()[2:4] == ["*", "*"]:
+            a_week, weeks = len(_cron_week(cron, now)), (until - upcoming.due) / WEEK
+            if a_week * int(weeks) > 2 * rough_above:
+                return Backlog(int(a_week * weeks), False)
+        return _cron_count(cron, upcoming.due, until)
+    later = takewhile(lambda run: run.due <= now, schedule.runs(now, upcoming))
+    due = [upcoming, *islice(later, _MOST_RUNS_ASKED_FOR)]
+    if len(due) <= _MOST_RUNS_ASKED_FOR or due[-1].due == upcoming.due:
+        return Backlog(len(due), len(due) <= _MOST_RUNS_ASKED_FOR)
+    return Backlog(int(len(due) * ((until - upcoming.due) / (due[-1].due - upcoming.due))), False)
 
 
 def week_ahead(schedule: Schedule, upcoming: Run, now: datetime) -> list[datetime]:
     """When the schedule fires in the next seven days, once any backlog is done."""
-    ticks = _week(schedule, upcoming, now)
-    # The end date bounds logical dates, which lie one interval before the firing.
-    lag = upcoming.due - upcoming.start if upcoming.start and schedule.has_intervals else timedelta()
-    return ticks[bisect_left(ticks, upcoming.due) : bisect_right(ticks, schedule.end + lag) if schedule.end else None]
+    ticks, last = _week(schedule, upcoming, now), _last_firing(schedule, upcoming)
+    return ticks[bisect_left(ticks, upcoming.due) : bisect_right(ticks, last) if last else None]
 
 
 def first_after(now: datetime, schedule: Schedule, upcoming: Run) -> datetime:
@@ -57,9 +73,13 @@ def first_after(now: datetime, schedule: Schedule, upcoming: Run) -> datetime:
     return upcoming.due if schedule.delta else now
 
 
-@lru_cache(maxsize=None)
-def _cron_after(key: CronKey, now: datetime) -> datetime:
-    return next_tick(key.timetable(), now)
+def _last_firing(schedule: Schedule, upcoming: Run) -> datetime | None:
+    """With data intervals the end date bounds logical dates, so one more firing follows it."""
+    if not schedule.end or not schedule.has_intervals:
+        return schedule.end
+    if schedule.crons:
+        return _cron_after(schedule.crons[0], schedule.end)
+    return schedule.end + (upcoming.due - (upcoming.start or upcoming.due))
 
 
 def _week(schedule: Schedule, upcoming: Run, now: datetime) -> list[datetime]:
@@ -69,39 +89,56 @@ def _week(schedule: Schedule, upcoming: Run, now: datetime) -> list[datetime]:
     if isinstance(schedule.delta, timedelta):
         first = first_after(now, schedule, upcoming)
         ticks: Iterator[datetime] = (first + step * schedule.delta for step in range(_MOST_IN_A_WEEK))
-    elif not getattr(schedule.timetable, "periodic", True) or schedule.summary == "@continuous":
+    elif not schedule.repeats:
         ticks = iter([upcoming.due])
     else:
         # An interval of months keeps the phase of its start date; other timetables can begin anywhere.
-        since = (
-            (upcoming.start or now) if schedule.delta else now - 2 * (upcoming.due - (upcoming.start or upcoming.due))
-        )
+        start = upcoming.start or upcoming.due
+        since = start if schedule.delta else max(start, now - 2 * (upcoming.due - start))
         ticks = (run.due for run in islice(schedule.between(since, None), _MOST_IN_A_WEEK))
     return [tick for tick in takewhile(lambda tick: tick <= now + WEEK, ticks) if tick > now]
 
 
 @lru_cache(maxsize=None)
+def _cron_after(key: CronKey, moment: datetime) -> datetime:
+    return next_tick(key.timetable(), moment)
+
+
+@lru_cache(maxsize=None)
 def _cron_week(key: CronKey, now: datetime) -> list[datetime]:
-    """A cron string fires at the same times on each of its days, so one whole day stands for the rest."""
+    ticks = (day.midnight + offset for day in _cron_days(key, now, now + WEEK) for offset in day.offsets)
+    return [tick for tick in ticks if now < tick <= now + WEEK]
+
+
+@lru_cache(maxsize=None)
+def _cron_count(key: CronKey, first: datetime, last: datetime) -> Backlog:
+    count = steps = 0
+    for day in _cron_days(key, first, last):
+        if steps > _MOST_STEPS:
+            return Backlog(int(count * ((last - first) / (day.midnight - first))), False)
+        count += bisect_right(day.offsets, last - day.midnight) - bisect_left(day.offsets, first - day.midnight)
+        steps += day.steps
+    return Backlog(count, True)
+
+
+def _cron_days(key: CronKey, since: datetime, until: datetime) -> Iterator[_Day]:
+    """A cron string fires at the same times on each of its days, so one with no clock change stands for the rest."""
     cron, zone = key.timetable(), zone_named(key.zone)
-    ticks: list[datetime] = []
-    pattern: list[timedelta] = []
-    tick = next_tick(cron, _midnight(now, zone) - _SECOND)
-    while tick <= now + WEEK:
+    usual: list[timedelta] = []
+    tick = next_tick(cron, _midnight(since, zone) - _SECOND)
+    while tick <= until:
         midnight, date = _midnight(tick, zone), wall(tick, zone).date()
         plain = offset_at(midnight - _SECOND, zone) == offset_at(midnight + DAY, zone)
-        if plain and pattern:
-            ticks += [midnight + offset for offset in pattern]
-            tick = next_tick(cron, ticks[-1])
+        if plain and usual:
+            yield _Day(midnight, usual, 1)
+            tick = next_tick(cron, midnight + usual[-1])
             continue
-        day: list[datetime] = []
-        while wall(tick, zone).date() == date and len(day) < _MOST_IN_A_WEEK:
-            day.append(tick)
+        offsets: list[timedelta] = []
+        while wall(tick, zone).date() == date and len(offsets) < _MOST_IN_A_WEEK:
+            offsets.append(tick - midnight)
             tick = next_tick(cron, tick)
-        ticks += day
-        if plain:
-            pattern = [each - midnight for each in day]
-    return [tick for tick in ticks if now < tick <= now + WEEK]
+        yield _Day(midnight, offsets, len(offsets))
+        usual = offsets if plain else usual
 
 
 def _midnight(moment: datetime, zone: tzinfo) -> datetime:

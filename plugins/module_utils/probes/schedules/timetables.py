@@ -74,6 +74,10 @@ class Schedule:
         return getattr(self.timetable, "_delta", None) if _is_airflows(self.timetable) else None
 
     @property
+    def repeats(self) -> bool:
+        return bool(getattr(self.timetable, "periodic", True)) and self.summary != "@continuous"
+
+    @property
     def has_intervals(self) -> bool:
         return any(base.__name__ == "_DataIntervalTimetable" for base in type(self.timetable).__mro__)
 
@@ -141,34 +145,29 @@ def encoded(timetable: Any) -> Json:
     return answer
 
 
-def default_timetable(schedule: str | timedelta, zone: tzinfo) -> Any:
-    """What DAG(schedule=...) gets with the install's settings."""
+def configured_timetable(schedule: str | timedelta, zone: tzinfo) -> Any:
+    """What DAG(schedule=...) gets with the install's settings. Imports much of Airflow."""
     timetable = _first_of("airflow.", _CREATE)(schedule, zone)
-    timetable.validate()
     if hasattr(timetable, "next_dagrun_info"):
         return timetable
     # The task SDK's timetables only describe a schedule; the scheduler gets its own kind from them.
     return _first_of("airflow.serialization.", ("encoders:coerce_to_core_timetable",))(timetable)
 
 
-def counterpart(schedule: Schedule) -> Any:
-    """The trigger timetable for one with data intervals, and the reverse; None if this release has none."""
-    family = "Trigger" if schedule.has_intervals else "DataInterval"
-    place = "trigger" if schedule.has_intervals else "interval"
+def default_timetable(schedule: Any, zone: tzinfo, intervals: bool) -> Any:
+    """Airflow 2's default for a cron string or a delta, or else Airflow 3's; None if this release lacks it."""
+    given = "Cron" if isinstance(schedule, str) else "Delta"
+    place = f"interval:{given}DataIntervalTimetable" if intervals else f"trigger:{given}TriggerTimetable"
     try:
-        if schedule.delta:
-            return _first_of("airflow.timetables.", (f"{place}:Delta{family}Timetable",))(schedule.delta)
-        make = _first_of("airflow.timetables.", (f"{place}:Cron{family}Timetable",))
+        make = _first_of("airflow.timetables.", (place,))
     except ToolkitError:
         return None
-    return make(schedule.timetable._expression, timezone=schedule.timetable._timezone)
+    return make(schedule, timezone=zone) if isinstance(schedule, str) else make(schedule)
 
 
 @lru_cache(maxsize=None)
 def _cron_timetable(expression: str, zone: str) -> Any:
-    from airflow.timetables.interval import CronDataIntervalTimetable
-
-    return CronDataIntervalTimetable(expression, zone_named(zone))
+    return default_timetable(expression, zone_named(zone), intervals=True)
 
 
 @lru_cache(maxsize=None)

@@ -1,0 +1,1 @@
+"""Explains schedules, checks an install's, and plans and runs backfills."""
