@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import statistics
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -20,10 +20,9 @@ from harness.ansible import playbook
 from harness.releases import CURRENT
 from harness.servers import Postgres, postgres
 
-SIDES: dict[str, dict[str, Any] | None] = {
+PROFILES: dict[str, dict[str, Any]] = {
     "auto": {"airflowignore_apply_proposals": True},
     "low_cpu": {"scheduler_tuning_profile": "low_cpu", "airflowignore_propose": False},
-    "defaults": None,
 }
 CHAIN_LENGTH = 13
 PATIENCE = 3600
@@ -46,12 +45,14 @@ ARGUMENTS = {"retries": 2, "retry_delay": timedelta(minutes=5)}
 '''
 
 
-class Result(NamedTuple):
-    interval: str
+class Steady(NamedTuple):
     cpu: float
+    imported_edit: float
+
+
+class Prompt(NamedTuple):
     wait: float
     edit: float
-    imported_edit: float
 
 
 def write_dags(airflow: Airflow, count: int) -> None:
@@ -101,6 +102,7 @@ class Site:
         self.server, self.files = server, files
         self.database = migrated_database(release, server)
         self.airflow = Airflow(release, home, server.url(self.database))
+        self.services = ExitStack()
         write_dags(self.airflow, files)
 
     def query(self, statement: str, *values: Any) -> list[Any]:
@@ -126,69 +128,75 @@ class Site:
         gaps: list[float] = [(later[0] - earlier[1]).total_seconds() for earlier, later in zip(times, times[1:])]
         return statistics.mean(gaps)
 
-    def interval(self) -> str:
-        section = "dag_processor" if self.airflow.version >= (3,) else "scheduler"
-        return self.airflow.cli("config", "get-value", section, "min_file_process_interval").split()[-1]
+    def is_parsing(self) -> bool:
+        return bool(self.query("SELECT 1 FROM dag WHERE last_parsed_time > now() - interval '3 seconds'"))
 
-
-def measure(site: Site, variables: dict[str, Any] | None, machine: threading.Lock) -> Result:
-    """Sides idle side by side, but take turns at whatever is busy or is timed by the clock."""
-    with ExitStack() as services, ExitStack() as turn, ThreadPoolExecutor(1) as aside:
-        turn.enter_context(machine)
-        if variables is not None:
-            done = playbook("tune", **site.airflow.variables, **variables)
+    def steady_state(self, variables: dict[str, Any] | None) -> Steady:
+        """Tunes the site and starts it. From the end of one round to the end of the next is exactly one period."""
+        if variables:
+            done = playbook("tune", **self.airflow.variables, **variables)
             if done.returncode:
                 raise RuntimeError(done.stdout)
-        interval = site.interval()
-        processes = services.enter_context(site.airflow.services())
+        processes = self.services.enter_context(self.airflow.services())
         pids = [process.pid for name, process in processes.items() if name != "api-server"]
-        site.await_round()
-        if variables is not None:
-            turn.close()
-        # From the end of one round to the end of the next is exactly one period of the steady state.
+        self.await_round()
         start, used = time.monotonic(), cpu_seconds(pids)
-        imported_edit = aside.submit(site.edit, "commands.py", "importer")
-        site.await_round()
-        cpu = (cpu_seconds(pids) - used) / (time.monotonic() - start)
-        if variables is not None:
-            turn.enter_context(machine)
-        edit, wait = site.edit("edited.py", "edited"), site.wait_between_tasks()
-        return Result(interval, cpu, wait, edit, imported_edit.result())
+        with ThreadPoolExecutor(1) as aside:
+            imported_edit = aside.submit(self.edit, "commands.py", "importer")
+            self.await_round()
+            return Steady((cpu_seconds(pids) - used) / (time.monotonic() - start), imported_edit.result())
+
+    def promptness(self) -> Prompt:
+        edit = self.edit("edited.py", "edited")
+        return Prompt(self.wait_between_tasks(), edit)
+
+    def interval(self) -> str:
+        config = self.airflow.home / "airflow.cfg"
+        found = re.search(r"^min_file_process_interval = (\d+)", config.read_text(), re.MULTILINE)
+        return found[1] if found else "30"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("releases", nargs="*", default=CURRENT[::-1])
+    parser.add_argument("releases", nargs="*", default=CURRENT)
     parser.add_argument("--files", type=int, default=300)
+    parser.add_argument(
+        "--pause", action="store_true", help="wait for Enter before the part that needs a quiet machine"
+    )
     arguments = parser.parse_args()
-    cases = [(release, side) for side in SIDES for release in arguments.releases]
-    machine = threading.Lock()
-
-    def run(site: Site, release: str, side: str) -> Result:
-        result = measure(site, SIDES[side], machine)
-        print(
-            f"| {release} | {side} | {result.interval} s | {result.cpu:.1%} | {result.wait:.2f} s "
-            f"| {result.edit:.0f} s | {result.imported_edit:.0f} s | {os.getloadavg()[1]:.1f} |",
-            flush=True,
-        )
-        return result
-
-    print("| Airflow | Profile | Interval | CPU of a core | Wait | Edit to a DAG file | Edit to an import | Load |")
+    tuned = [(release, profile) for release in arguments.releases for profile in PROFILES]
+    untuned = [(release, "defaults") for release in arguments.releases]
     with ExitStack() as stack:
         server = stack.enter_context(postgres(fsync="off", max_connections="200"))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        pool = stack.enter_context(ThreadPoolExecutor(len(cases)))
-        running = {
-            case: pool.submit(run, Site(case[0], folder / "-".join(case), server, arguments.files), *case)
-            for case in cases
-        }
-        results = {case: future.result() for case, future in running.items()}
+        sites = {case: Site(case[0], folder / "-".join(case), server, arguments.files) for case in tuned + untuned}
+        for site in sites.values():
+            stack.enter_context(site.services)
+        # Tuned sites mostly sleep and are measured in CPU time, so they share the machine.
+        with ThreadPoolExecutor(len(tuned)) as pool:
+            steady = dict(zip(tuned, pool.map(lambda case: sites[case].steady_state(PROFILES[case[1]]), tuned)))
+        if arguments.pause:
+            print("Quiet the machine, then press Enter.", flush=True)
+            input()
+        print("| Airflow | Profile | Interval | CPU | Wait | Edit to a DAG file | Edit to an import | Load |")
+        prompt = {}
+        for case in tuned + untuned:
+            if case in tuned:
+                seconds_until(lambda: not any(sites[each].is_parsing() for each in tuned))
+            else:
+                steady[case] = sites[case].steady_state(None)
+            prompt[case] = sites[case].promptness()
+            sites[case].services.close()
+            print(
+                f"| {case[0]} | {case[1]} | {sites[case].interval()} s | {steady[case].cpu:.1%} "
+                f"| {prompt[case].wait:.2f} s | {prompt[case].edit:.0f} s | {steady[case].imported_edit:.0f} s "
+                f"| {os.getloadavg()[0]:.1f} |",
+                flush=True,
+            )
     for release in arguments.releases:
-        auto, low_cpu, defaults = (results[release, side] for side in SIDES)
-        print(
-            f"{release}: auto takes {auto.cpu / defaults.cpu:.2f} of the defaults' CPU (target 0.20) "
-            f"and {auto.wait / low_cpu.wait:.2f} of low_cpu's wait (target 0.50)."
-        )
+        cpu = steady[release, "auto"].cpu / steady[release, "defaults"].cpu
+        wait = prompt[release, "auto"].wait / prompt[release, "low_cpu"].wait
+        print(f"{release}: auto has {cpu:.2f} of the defaults' CPU and {wait:.2f} of low_cpu's wait.")
 
 
 if __name__ == "__main__":

@@ -46,8 +46,18 @@ def choose(site: Site, host: Host) -> list[Choice]:
     round_seconds = host.workload.cpu_seconds / max(min(in_use, host.cores), 1)
     others = [
         _interval(site, host, round_seconds),
-        _default(site, "min_serialized_dag_update_interval", "a longer one saves little CPU and holds edits back"),
-        _default(site, "scheduler_idle_sleep_time", "a longer sleep saves little CPU and delays every task"),
+        _default(
+            site,
+            "min_serialized_dag_update_interval",
+            "a longer one holds edits back",
+            "a DAG's second edit within {} s waits for the next parse",
+        ),
+        _default(
+            site,
+            "scheduler_idle_sleep_time",
+            "a longer sleep saves little CPU",
+            "a task may wait up to {} s for the scheduler",
+        ),
         _pool(site, host, in_use),
     ]
     return [*(_respectful(site, choice) for choice in others), processes]
@@ -55,7 +65,7 @@ def choose(site: Site, host: Host) -> list[Choice]:
 
 def edit_delay(site: Site, seconds: float) -> str:
     """Sorted by modification time, an edited file does not wait for the interval."""
-    if any(site.value(name) == "modified_time" for name in _SORT_MODES):
+    if any(site.value(name) == "modified_time" for name in _SORT_MODES if name in site.release.options):
         return (
             f"an edit to a module or data that a DAG file reads shows up within {duration(seconds)}; "
             "an edit to the DAG file itself does not wait for the interval"
@@ -72,9 +82,10 @@ def _respectful(site: Site, choice: Choice) -> Choice:
     return choice
 
 
-def _default(site: Site, option: str, why: str) -> Choice:
+def _default(site: Site, option: str, why: str, cost: str) -> Choice:
     name = site.release.resolve(option)
-    return Choice(name, str(site.release.default(name)), f"Airflow's default; {why}", "nothing")
+    default = str(site.release.default(name))
+    return Choice(name, default, f"Airflow's default; {why}", cost.format(default))
 
 
 def _interval(site: Site, host: Host, round_seconds: float) -> Choice:
@@ -126,8 +137,10 @@ def _pool(site: Site, host: Host, parsers: float) -> Choice:
     peak = _peak_connections(site, host, size, parsers)
     reason = f"suits {host.workload.files} files" if size == wanted else "the database has no room for more"
     cost = f"up to {peak:.0f} connections if every pool fills at once, of {host.connections} allowed"
-    if peak > room:
-        cost += "; Airflow's defaults already need that many, so raise the limit or add a pooler such as PgBouncer"
+    if peak == math.inf:
+        cost = f"parallelism or the pool's overflow is unlimited, so nothing keeps connections under {host.connections}"
+    elif peak > room:
+        cost += "; auto goes no lower than Airflow's default, so raise the limit or add a pooler"
     return Choice(name, str(size), reason, cost)
 
 
@@ -147,5 +160,5 @@ def _peak_connections(site: Site, host: Host, pool: float, parsers: float) -> fl
     pools = 3 + site.number("webserver.workers")
     overflow = site.number("sql_alchemy_max_overflow")
     # Airflow 3's tasks go through the API server.
-    tasks = site.number("core.parallelism") if site.release.version < (3,) else 0
+    tasks = (site.number("core.parallelism") or math.inf) if site.release.version < (3,) else 0
     return host.peers * (pools * (pool + (overflow if overflow >= 0 else math.inf)) + parsers + tasks)

@@ -35,7 +35,7 @@ def _with_option(text: str, name: Name, value: str) -> str:
         first, *continued = layout.options[name]
         lines[first] = _revalued(lines[first], value)
         return "".join(line for number, line in enumerate(lines) if number not in continued)
-    entry = f"{key} = {value}".rstrip() + ending
+    entry = f"{key} = {value}{ending}"
     if section not in layout.headers:
         return f"{terminated(text)}{ending if text else ''}[{section}]{ending}{entry}"
     header = layout.headers[section]

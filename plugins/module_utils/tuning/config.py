@@ -27,8 +27,7 @@ def tune_config(install: Install, request: Json) -> Json:
     store, release = _store(install, request), Release.installed(install.catalog)
     folder, name = os.path.split(os.path.realpath(store.path))
     record_path = os.path.join(folder, f".{name}.tuned.json")
-    record_text = files.read_exactly(record_path)
-    site = Site(release, partial(_find, store.settings(store.text)), _record(record_path, record_text))
+    site = Site(release, partial(_find, store.settings(store.text)), _record(record_path))
     plan = make_plan(site, request, store.written, partial(_survey, install, request))
 
     text = store.edited(plan.changes) if plan.changes else store.text
@@ -48,6 +47,10 @@ def tune_config(install: Install, request: Json) -> Json:
     }
     if isinstance(store, EnvironmentFile) and store.path != install.location.env_file:
         result["summary"].append(f"This holds once the services load {store.path}, after any file of their own.")
+    if isinstance(store, ConfigFile) and store.text is None and plan.changes:
+        result["summary"].append(
+            "The file is new, so it also gets the random keys that Airflow's first start would make."
+        )
     if result["changed"]:
         files.require_replaceable(store.path)
     if plan.changes and text is not None:
@@ -57,7 +60,7 @@ def tune_config(install: Install, request: Json) -> Json:
         if not request["check_mode"]:
             result["backup_file"] = files.replace(store.path, store.text, text, 0o600, backup=True)
     if plan.record != site.record and not request["check_mode"]:
-        files.replace(record_path, record_text, json.dumps(plan.record, indent=2) + "\n", 0o644)
+        files.replace(record_path, files.read_exactly(record_path), json.dumps(plan.record, indent=2) + "\n", 0o644)
     return result
 
 
@@ -72,9 +75,9 @@ def _store(install: Install, request: Json) -> ConfigFile | EnvironmentFile:
     return ConfigFile(install, request["config_template"])
 
 
-def _record(path: str, text: str | None) -> dict[str, str]:
+def _record(path: str) -> dict[str, str]:
     try:
-        return dict(json.loads(text or "{}"))
+        return dict(json.loads(files.read_exactly(path) or "{}"))
     except (TypeError, ValueError):
         raise ToolkitError(f"{path} is damaged. Remove it; the values it lists then count as the site's own.") from None
 

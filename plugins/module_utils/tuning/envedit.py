@@ -12,9 +12,9 @@ from .files import line_ending, terminated
 _ASSIGNMENT = re.compile(r"""([^=]*=[ \t]*)('[^']*'|"(?:[^"\\]|\\[\s\S])*"|(?:[^\\\r\n]|\\[\s\S])*)""")
 
 
-def quoted(value: str) -> str:
+def quoted(value: str, before_comment: bool = False) -> str:
     """Reads the same to systemd, a shell and Docker Compose."""
-    if re.fullmatch(r"[\w.,:/@%+=-]*", value):
+    if re.fullmatch(r"[\w.,:/@%+=-]*", value) and not before_comment:
         return value
     return f"'{value}'" if "'" not in value else '"' + re.sub(r'(["\\$`])', r"\\\1", value) + '"'
 
@@ -34,7 +34,9 @@ def with_variables(text: str, path: str, values: Mapping[str, str]) -> str:
         start, end = entry.span
         match = _ASSIGNMENT.match(text, start, end)
         assert match
-        text = text[: match.start(2)] + quoted(values[entry.name]) + text[match.end(2) :]
+        rest = text[match.end(2) :]
+        value = quoted(values[entry.name], before_comment=rest.lstrip(" \t").startswith("#"))
+        text = text[: match.start(2)] + value + rest
     for name in values:
         if name not in last:
             text = f"{terminated(text)}{'export ' * exported}{name}={quoted(values[name])}{line_ending(text)}"

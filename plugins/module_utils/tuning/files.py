@@ -12,6 +12,10 @@ from typing import Any
 from ..errors import ToolkitError
 
 
+class ChangedMeanwhile(ToolkitError):
+    pass
+
+
 def read_exactly(path: str) -> str | None:
     """With its own line endings; None if there is no such file."""
     try:
@@ -57,8 +61,11 @@ def require_replaceable(path: str) -> None:
 def replace(path: str, before: str | None, after: str, mode: int, backup: bool = False) -> str | None:
     """Writes through a symlink. A new file gets `mode` and its folder's owner. Returns the backup's path."""
     real = os.path.realpath(path)
-    if read_exactly(real) != before:
-        raise ToolkitError(f"{path} was changed by someone else meanwhile, so it was left alone. Run again.")
+    present = read_exactly(real)
+    if present == after:  # a host that shares the file was first
+        return None
+    if present != before:
+        raise ChangedMeanwhile(f"{path} was changed by someone else meanwhile, so it was left alone. Run again.")
     saved = None
     if backup and before is not None:
         saved = f"{real}.{os.getpid()}.{time.strftime('%Y-%m-%d@%H:%M:%S')}~"

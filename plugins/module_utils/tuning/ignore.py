@@ -34,6 +34,13 @@ def tune_ignore(install: Install, request: Json) -> Json:
     path = os.path.join(install.dags_dir, IGNORE_FILE)
     if not os.path.isdir(install.dags_dir) and not request["patterns"]:
         return {"path": path, "summary": [f"There is no DAG folder {install.dags_dir}, so nothing to ignore."]}
+    try:
+        return _plan_and_write(install, request, path)
+    except files.ChangedMeanwhile:  # as by another host that shares the folder
+        return _plan_and_write(install, request, path)
+
+
+def _plan_and_write(install: Install, request: Json, path: str) -> Json:
     before = files.read_exactly(path)
     result = plan_ignore(install, {**request, "path": path})
     after = result.pop("text")
@@ -68,6 +75,10 @@ class _Planner:
         if self.listed - self.files:  # Airflow 3 has importers for other kinds of file
             self.files |= self.listed
             self.verdict, _ = judge(install, self.files, draft, self.syntax, (self.text, present))
+        # Until the services restart, they read the new file in the old syntax.
+        others = {present, request["syntax"] or present} - {self.syntax}
+        self.verdicts = [self.verdict]
+        self.verdicts += [judge(install, self.files, draft, other, (self.text, present))[0] for other in others]
         self.hidden_now = self.files if hidden_now is None else hidden_now
         self.applied = {
             file for file in self.files if {exact(file, "glob"), exact(file, "regexp")} & self.file.applied_proposals
@@ -81,7 +92,8 @@ class _Planner:
         # Airflow does not run a hidden file, and it may be a script that does harm. So read it first.
         suspects = {file for file in hidden - self.listed if self._is_suspect(file)}
         ours = {file for file in suspects if set(self.verdict.patterns_hiding(file)) & set(self.patterns)}
-        at_stake = {file for file in (self.listed & hidden) | ours if not self._is_meant(file)}
+        newly_hidden = {file for verdict in self.verdicts for file in verdict.hidden & self.listed}
+        at_stake = {file for file in newly_hidden | ours if not self._is_meant(file)}
         required = at_stake | (remaining if request["apply_proposals"] else self.applied - hidden)
         surveyed = request["propose"] or request["apply_proposals"]
         self.parsed = parse(self.install, required, remaining if surveyed else ())
@@ -93,8 +105,8 @@ class _Planner:
         applied = staying | (idle if request["apply_proposals"] else set())
         text = self.file.with_block(self.patterns, [exact(file, self.syntax) for file in sorted(applied)])
         if applied and text != self.text:
-            (final,) = hidden_by(self.install, self.files, [(text, self.syntax)])
-            if final is None or final - hidden - applied:
+            finals = hidden_by(self.install, self.files, [(text, each.syntax) for each in self.verdicts])
+            if any(final is None or final - each.hidden - applied for final, each in zip(finals, self.verdicts)):
                 raise ToolkitError("The proposed patterns would hide other files too, so nothing was written.")
 
         result = {
@@ -149,7 +161,8 @@ class _Planner:
                 loss = f"may define a DAG: it does not load here ({status})"
             else:
                 continue
-            culprits = " and ".join(map(repr, self.verdict.patterns_hiding(file))) or f"A nested {IGNORE_FILE}"
+            patterns = dict.fromkeys(each for verdict in self.verdicts for each in verdict.patterns_hiding(file))
+            culprits = " and ".join(map(repr, patterns)) or f"A nested {IGNORE_FILE}"
             losses.append(f"{culprits} would hide {file}, which {loss}.")
         if losses:
             raise ToolkitError(

@@ -16,6 +16,7 @@ from .patterns import doubt_about
 
 @dataclass
 class Verdict:
+    syntax: str
     hidden: set[str]
     # What each pattern hides on its own.
     by_pattern: dict[str, set[str]]
@@ -66,4 +67,4 @@ def judge(
         for number, pattern in numbered
     )
     flagged = [{"line": number, "pattern": pattern, "problem": doubt} for number, pattern, doubt in doubts if doubt]
-    return Verdict(hidden - {witness}, by_pattern, flagged), now and now - {witness}
+    return Verdict(syntax, hidden - {witness}, by_pattern, flagged), now and now - {witness}
