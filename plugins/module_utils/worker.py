@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from dataclasses import asdict
 from typing import Callable
@@ -13,6 +14,8 @@ from .process import Json, call, name_of, named
 
 Job = Callable[[Install, Json], Json]
 
+CLIENT_VARIABLES = ("PG", "MYSQL_", "AWS_")
+
 
 def run(location: Location, job: Job, request: Json) -> Json:
     python = find_interpreter(location) or sys.executable
@@ -21,4 +24,10 @@ def run(location: Location, job: Job, request: Json) -> Json:
 
 def work(order: Json) -> Json:
     job: Job = named(order["job"])
-    return job(Install(Location(**order["location"])), order["request"])
+    return job(enter(Location(**order["location"])), order["request"])
+
+
+def enter(location: Location) -> Install:
+    """Database drivers and boto3 take their credentials from the services' variables, as they do in Airflow."""
+    os.environ.update({name: value for name, value in location.environ.items() if name.startswith(CLIENT_VARIABLES)})
+    return Install(location)

@@ -57,6 +57,9 @@ def connect(install: Install) -> tuple[str, Any]:
         raise ToolkitError(f"Cannot connect to the database named by {origin}: {first_line(error)}") from None
     if kind == "postgresql":
         connection.autocommit = True
+        if dialect.driver == "psycopg":
+            # Prepares nothing on the server, which PgBouncer could not follow.
+            connection.cursor_factory = sys.modules["psycopg"].ClientCursor
     return kind, connection
 
 

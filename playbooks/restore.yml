@@ -1,0 +1,11 @@
+---
+- name: Put archived rows back
+  hosts: airflow
+  gather_facts: false
+  become: "{{ airflow_user is defined }}"
+  become_user: "{{ airflow_user | default('root') }}"
+  tasks:
+    - name: Put archived rows back
+      ansible.builtin.import_role:
+        name: airflow_ops.toolkit.retention
+        tasks_from: restore

@@ -1,0 +1,1 @@
+"""Keeps deleted rows on disk, and puts them back."""

@@ -1,0 +1,1 @@
+"""Removes the log files of the selected runs."""

@@ -1,0 +1,1 @@
+"""Removes the selected runs, and other old history, from the database."""

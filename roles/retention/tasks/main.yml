@@ -1,0 +1,7 @@
+---
+- name: Clean up
+  ansible.builtin.import_tasks: cleanup.yml
+
+- name: Set up the nightly job
+  ansible.builtin.include_tasks: nightly.yml
+  when: retention_nightly_remove | bool or retention_nightly | string | lower not in ['false', 'no', 'none', '']

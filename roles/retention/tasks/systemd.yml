@@ -1,0 +1,39 @@
+---
+- name: Manage the units as root
+  become: true
+  become_user: root
+  vars:
+    ansible_become_user: root
+    __retention_unit: "{{ retention_nightly_unit_dir }}/{{ __retention_job.name }}"
+  block:
+    - name: Look for the timer
+      ansible.builtin.stat:
+        path: "{{ __retention_unit }}.timer"
+      register: __retention_timer
+
+    - name: Write the units
+      ansible.builtin.template:
+        src: retention.{{ item }}.j2
+        dest: "{{ __retention_unit }}.{{ item }}"
+        mode: "0644"
+      loop: [service, timer]
+      register: __retention_units
+      when: not retention_nightly_remove | bool
+
+    # An image that is being built has no running systemd to tell.
+    - name: Start or stop the timer
+      ansible.builtin.systemd_service:
+        name: "{{ __retention_job.name }}.timer"
+        enabled: "{{ not retention_nightly_remove | bool }}"
+        state: "{{ 'stopped' if retention_nightly_remove | bool else 'started' }}"
+        daemon_reload: "{{ __retention_units is changed }}"
+      when:
+        - __retention_job.has_systemd
+        - __retention_timer.stat.exists or not (ansible_check_mode or retention_nightly_remove | bool)
+
+    - name: Remove the units
+      ansible.builtin.file:
+        path: "{{ __retention_unit }}.{{ item }}"
+        state: absent
+      loop: [timer, service]
+      when: retention_nightly_remove | bool
