@@ -5,6 +5,11 @@ from __future__ import annotations
 import json
 import os
 import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -140,6 +145,68 @@ def plain(count: int) -> dict[str, str]:
         f'        step.override(task_id=f"step_{{number}}")(number)\n'
         for number in range(count)
     }
+
+
+def dag_file(name: str, code: str = "") -> str:
+    return f'{HEAD}\n{code}\n\ndag = DAG("{name}", {START})\n'
+
+
+def planted(port: int) -> dict[str, str]:
+    """Costs of each kind, on lines marked `# cost`, next to lines that cost nothing."""
+    return {
+        "costs/__init__.py": "",
+        "costs/outer.py": "import json\nfrom costs import inner\n\nSIZE = inner.SIZE\n",
+        "costs/inner.py": "import time\n\nSIZE = 1\ntime.sleep(0.6)  # cost\nNAME = 'inner'\n",
+        "costs/maths.py": "def squares(limit):\n    limit += 1\n    return sum(n * n for n in range(limit))  # cost\n",
+        "cost_import.py": dag_file("cost_import", "import os\nfrom costs import outer\nimport re"),
+        "cost_python.py": dag_file("cost_python", "from costs.maths import squares\nTOTAL = squares(8_000_000)"),
+        "cost_c.py": dag_file("cost_c", "SMALL = sum(range(9))\nBIG = sum(range(25_000_000))  # cost\nOTHER = 1"),
+        "cost_calls.py": dag_file(
+            "cost_calls",
+            "import subprocess, time, urllib.request\n"
+            f"urllib.request.urlopen('http://127.0.0.1:{port}/').read()  # cost\n"
+            "subprocess.run(['sleep', '0.3'])  # cost\n"
+            "PAUSE = 0.2\n"
+            "time.sleep(PAUSE)  # cost",
+        ),
+    }
+
+
+def share_on_planted_lines(audit: Audit, files: dict[str, str]) -> float:
+    marked = {
+        (name, number)
+        for name, text in files.items()
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.endswith("# cost")
+    }
+    parsed = [file for name, file in audit.files.items() if name in files]
+    above = [file["seconds"] - audit.report["airflow"]["empty_dag"]["seconds"] for file in parsed]
+    placed = [sum(f["seconds"] for f in file["findings"] if (f["file"], f["line"]) in marked) for file in parsed]
+    return float(sum(map(min, placed, above)) / sum(above))
+
+
+class _SlowHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self) -> None:
+        time.sleep(0.3)
+        self.send_response(200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+@contextmanager
+def slow_server() -> Iterator[int]:
+    """The port of a web server on loopback that takes 0.3 seconds to answer."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _SlowHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
 
 
 def with_data_libraries(airflow: Airflow) -> Airflow:

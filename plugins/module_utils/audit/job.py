@@ -6,7 +6,8 @@ import base64
 import json
 import os
 import tempfile
-from typing import Any
+from contextlib import suppress
+from typing import Any, Iterator
 
 from ..errors import ToolkitError
 from ..install.install import Install
@@ -50,9 +51,21 @@ def _describe(install: Install, request: Json, _: Json) -> Json:
         "min_file_process_interval": _number(install, parser, "min_file_process_interval", "30"),
         "dagbag_import_timeout": _number(install, "core", "dagbag_import_timeout", "30"),
         "parsing_processes": processes,
-        "load_examples": install.settings.flag("core", "load_examples", "True"),
+        "not_audited": list(_not_audited(install)),
     }
     return {"options": options, "airflow": airflow}
+
+
+def _not_audited(install: Install) -> Iterator[str]:
+    """What Airflow parses besides the DAG folder."""
+    if install.settings.flag("core", "load_examples"):
+        yield "its example DAGs, since [core] load_examples is on"
+    if install.catalog.version >= (3,) and not install.location.dags_dir:
+        with suppress(ValueError, TypeError, KeyError):  # then Airflow's own parser does not start
+            for bundle in json.loads(install.settings.get("dag_processor", "dag_bundle_config_list").value or ""):
+                path = bundle.get("kwargs", {}).get("path") or install.dags_dir
+                if not bundle["classpath"].endswith(".LocalDagBundle") or os.path.normpath(path) != install.dags_dir:
+                    yield f"the bundle {bundle['name']}; name its folder in airflow_dags_dir"
 
 
 def _number(install: Install, section: str, key: str, default: str) -> float:

@@ -103,6 +103,7 @@ def _imports(tree: ast.Module, lines: list[bytes]) -> Iterator[Json]:
                     "name": bound_name(alias),
                     "module": origin or alias.name,
                     "member": origin and alias.name,
+                    "binds": f"{origin}:{alias.name if alias.asname else bound_name(alias)}",
                     "line": node.lineno,
                     "last_line": node.end_lineno,
                     "statement": unconditional.index(node) if node in unconditional else None,

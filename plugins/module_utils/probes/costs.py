@@ -7,7 +7,7 @@ import os
 import pkgutil
 import sys
 import threading
-from types import FrameType
+from types import CodeType
 from typing import Any, Callable
 
 from ..process import Json
@@ -31,22 +31,26 @@ def measure(file: DagFile) -> Finish:
 
 def trace(file: DagFile) -> Finish:
     """Which of the user's functions run. This slows the parse, so it is not the one that is timed."""
-    code = UserCode(file.folder)
+    name = UserCode(file.folder).name
     ran: set[tuple[str, int, str]] = set()
-    name = code.name
 
-    def on_call(frame: FrameType, *_: Any) -> None:
-        function = frame.f_code
+    def started(function: CodeType) -> None:
         if path := name(function.co_filename):
             ran.add((path, function.co_firstlineno, function.co_name))
 
-    def finish(_: Any) -> Json:
-        sys.settrace(None)
-        return {"ran": sorted(ran), "fingerprints": _fingerprints(file)}
+    if monitoring := getattr(sys, "monitoring", None):
+        # From Python 3.12 a trace function is several times slower still, but a function can be seen just once.
+        def first_start(function: CodeType, _: int) -> object:
+            started(function)
+            return monitoring.DISABLE
 
-    threading.settrace(on_call)
-    sys.settrace(on_call)
-    return finish
+        monitoring.use_tool_id(monitoring.OPTIMIZER_ID, "audit")
+        monitoring.register_callback(monitoring.OPTIMIZER_ID, monitoring.events.PY_START, first_start)
+        monitoring.set_events(monitoring.OPTIMIZER_ID, monitoring.events.PY_START)
+    else:
+        threading.settrace(lambda frame, *_: started(frame.f_code))
+        sys.settrace(lambda frame, *_: started(frame.f_code))
+    return lambda _: {"ran": sorted(ran), "fingerprints": _fingerprints(file)}
 
 
 def prove(file: DagFile) -> Finish:

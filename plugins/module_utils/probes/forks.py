@@ -41,8 +41,11 @@ class Child:
 
     @property
     def messages(self) -> list[Any]:
-        whole_lines = self.output.split(b"\n")[:-1]
-        return [json.loads(line) for line in whole_lines if line.startswith(b"{") and line.endswith(b"}")]
+        messages = []
+        for line in self.output.split(b"\n"):
+            with suppress(ValueError):  # a line of a stack, or one that the child's end cut short
+                messages += [json.loads(line)] if line.startswith(b"{") else []
+        return messages
 
     @property
     def last_stack(self) -> str:

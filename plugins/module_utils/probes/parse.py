@@ -6,6 +6,7 @@ import gc
 import importlib.machinery
 import itertools
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -121,11 +122,12 @@ def _ask(
 
 
 def _list(request: Json) -> Json:
+    _leave_no_files()
     return {"files": dagbags.list_files(request["folder"])}
 
 
 def _parse(request: Json) -> Json:
-    _cache_only_libraries()
+    _leave_no_files()
     _let_segfaults_crash()
     folder, limits = request["folder"], Limits(*request["limits"])
     listed = dagbags.list_files(folder)
@@ -151,7 +153,7 @@ def _parse(request: Json) -> Json:
     }
 
 
-def _cache_only_libraries() -> None:
+def _leave_no_files() -> None:
     """Libraries get their .pyc files, as under the scheduler. The user's folders get no __pycache__."""
     loader: Any = importlib.machinery.SourceFileLoader
     write = loader.set_data
@@ -162,6 +164,11 @@ def _cache_only_libraries() -> None:
 
     loader.set_data = set_data
     sys.dont_write_bytecode = False
+    # Before 2.7, importing Airflow puts this file in a home that lacks it.
+    copy: Any = shutil.copy
+    shutil.copy = lambda src, dst, **options: (  # type: ignore[assignment]
+        dst if str(dst).endswith("webserver_config.py") else copy(src, dst, **options)
+    )
 
 
 def _warm_up(folder: str, listed: list[str], scratch: str) -> str:

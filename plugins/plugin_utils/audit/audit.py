@@ -39,7 +39,7 @@ def _parse_again(host: Host, parses: dict[str, Parse]) -> None:
         if second.ok:
             first.ran = {tuple(function) for function in second.seen["ran"]}
             first.unstable = first.differences(second)
-        else:
+        elif second.result["status"] != "timeout":  # tracing may be to blame for that
             first.unstable = {dag_id: ["whether its file loads"] for dag_id in first.result["dags"]}
 
 

@@ -53,6 +53,12 @@ class Parse:
             return [Line(chains[-1] if chains else (Place(**stuck),), self.seconds, None, None)]
         return lines
 
+    def cost_of(self, module: str) -> float:
+        """With all that it imported in turn."""
+        if module not in self.modules:
+            return self.heavy.get(module, 0.0)
+        return sum(line.seconds for line in self.lines if any(self.modules[module] == file for file, _ in line.chain))
+
     def differences(self, other: Parse) -> dict[str, list[str]]:
         """The serialized fields that differ, by DAG. A DAG that only one of the two has differs in `dag_id`."""
         ours, theirs = self.seen["fingerprints"], other.seen["fingerprints"]

@@ -21,7 +21,8 @@ class Import:
     facts: Json
     # The absolute names of all that it may load: a.b.c gives a, a.b and a.b.c.
     modules: list[str]
-    helpers: list[str] = field(default_factory=list)
+    helpers: list[str]  # the user's files among them
+    libraries: list[str]  # the others
     costly: bool = False
     needed: bool = False
     stays_because: str | None = None
@@ -48,7 +49,8 @@ class Plan:
             self._ran |= parse.ran or set()
             for file in parse.loaded:
                 self.loaders[file].append(parse)
-        self.imports: dict[str, list[Import]] = {}
+        self.imports = {file: self._imports_of(file) for file in sources}
+        self._planned: set[str] = set()
         for file in sources:
             self._plan(file)
 
@@ -59,28 +61,30 @@ class Plan:
         by_file = {file: [each for each in imports if each.moves] for file, imports in sorted(self.imports.items())}
         return {file: moving for file, moving in by_file.items() if moving}
 
+    def _imports_of(self, file: str) -> list[Import]:
+        known = {name: path for parse in self.loaders[file] for name, path in parse.modules.items()}
+        imports = []
+        for facts in self.sources[file]["imports"]:
+            modules = _modules(file, facts, known)
+            helpers = [known[name] for name in modules if known.get(name, file) != file]
+            imports.append(Import(file, facts, modules, helpers, [name for name in modules if name not in known]))
+        return imports
+
     def _plan(self, file: str) -> None:
         """Helpers first: one that its own moves make light can still be imported at the top."""
-        if file in self.imports or file not in self.sources:
+        if file in self._planned or file not in self.sources:
             return
-        self.imports[file] = []
-        loaders = self.loaders[file]
-        known = {name: path for parse in loaders for name, path in parse.modules.items()}
-        imports = [Import(file, facts, _modules(file, facts, known)) for facts in self.sources[file]["imports"]]
-        for each in imports:
-            each.helpers = [known[name] for name in each.modules if known.get(name, file) != file]
+        self._planned.add(file)
+        for each in self.imports[file]:
             for helper in each.helpers:
                 self._plan(helper)
-            libraries = [name for name in each.modules if name not in known]
-            each.costly = any(
-                statistics.median_high(parse.heavy.get(name, 0) for parse in loaders) for name in libraries
-            ) or any(self._stays_heavy(helper) for helper in each.helpers)
+            costs = ([parse.heavy.get(name, 0) for parse in self.loaders[file]] for name in each.libraries)
+            each.costly = any(map(statistics.median_high, costs)) or any(map(self._stays_heavy, each.helpers))
             each.functions = self.sources[file]["used_in"].get(each.facts["name"], [])
             needed_because = self._why_needed(each)
             each.needed = bool(needed_because)
             each.stays_because = needed_because or self._why_unsafe(each)
-        _move_together(imports)
-        self.imports[file] = imports
+        _move_together(self.imports[file])
 
     def _stays_heavy(self, file: str) -> bool:
         if any(each.costly and not each.moves for each in self.imports.get(file, ())):
@@ -160,7 +164,7 @@ def _move_together(imports: list[Import]) -> None:
             groups["line", each.facts["line"]].append(each)
     for _ in range(2):  # an import can be in two groups
         for (shared, _), group in groups.items():
-            meanings = {(each.facts["module"].partition(".")[0], each.facts["member"]) for each in group}
+            meanings = {each.facts["binds"] for each in group}
             blocker = next((each for each in group if each.needed), None) or next(
                 (each for each in group if each.stays_because), None
             )

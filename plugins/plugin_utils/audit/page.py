@@ -11,13 +11,14 @@ from ...module_utils.audit.kinds import CALLS
 from ...module_utils.process import Json
 from ..schedule_report import fragment
 from . import words
+from .report import failures
 
 _PARTS = {
     "avoidable": "Imports that parsing does not need",
     "import": "Other imports",
     "call": "Calls",
     "code": "Slow lines",
-    "rest": "Building and serializing DAGs",
+    "rest": "The rest",
 }
 
 
@@ -28,7 +29,7 @@ def render_page(report: Json) -> str:
     helpers = (words.counted, words.duration, words.listing, words.percent, words.route, words.where, part_of, parts)
     environment.filters.update({helper.__name__: helper for helper in helpers})
     template = environment.from_string(Path(__file__).with_name("report.html.j2").read_text(encoding="utf-8"))
-    return template.render(report, part_names=_PARTS, schedule_fragment=fragment)
+    return template.render(report, failures=failures(report["files"]), part_names=_PARTS, schedule_fragment=fragment)
 
 
 def part_of(finding: Json) -> str:

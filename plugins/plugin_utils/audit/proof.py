@@ -36,13 +36,15 @@ class Proof:
 
     def run(self) -> None:
         self._write_changes()
-        untried = self._witnesses(list(self.changes))
-        while untried:
+        while self.changes:
+            untried = [parse for parse in self._witnesses(list(self.changes)) if parse.file not in self.after]
             self.after.update(self._try(list(self.changes), untried))
             dropped = self._drop_harmful() or self._drop_useless()
+            if not dropped:
+                break
+            # What is handed over must be what was tried.
             for parse in self._witnesses(dropped):
                 self.after.pop(parse.file, None)
-            untried = [parse for parse in self._witnesses(list(self.changes)) if parse.file not in self.after]
         self._share_savings()
 
     def patch(self) -> bytes:
@@ -126,8 +128,7 @@ class Proof:
         if change.file not in after.loaded:
             return 0.0
         costs = (
-            [before.heavy.get(name, 0.0) for name in each.modules if name in after.seen["unloaded"]]
-            for each in change.imports
+            [before.cost_of(name) for name in each.modules if name in after.seen["unloaded"]] for each in change.imports
         )
         return sum(max(seconds, default=0.0) for seconds in costs)
 

@@ -63,6 +63,11 @@ def _total_share(files: list[Json], airflow: Json) -> float:
     return float(min(sum(file["core_share"] for file in files), airflow["parsing_processes"]))
 
 
+def failures(files: list[Json]) -> list[Json]:
+    found = ({**finding, "dag_file": file["file"]} for file in files for finding in file["findings"])
+    return [finding for finding in found if finding["kind"] == "failure"]
+
+
 def _calls(file: Json) -> list[Json]:
     return [finding for finding in file["findings"] if finding["kind"] in CALLS]
 

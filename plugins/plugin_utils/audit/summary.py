@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ...module_utils.process import Json
 from .output import PATCH
+from .report import failures
 from .words import counted, duration, percent, route, where
 
 _Item = TypeVar("_Item")
@@ -26,14 +27,12 @@ def summarize(report: Json, folder: Path | None, written: bool) -> list[str]:
         f"One pass takes {duration(totals['seconds'])}: {percent(totals['core_share'])} of a core "
         f"at an interval of {airflow['min_file_process_interval']:g} s.",
     ]
-    if airflow["load_examples"]:
-        lines.append("[core] load_examples is on, so Airflow parses its example DAGs as well. Those are not counted.")
+    lines += [f"Airflow also parses, outside this audit, {other}." for other in airflow["not_audited"]]
     notable = [file for file in files if file["findings"]]
     shared = [cause for cause in report["causes"] if len(cause["dag_files"]) > 1]
-    failures = [(file, finding) for file in notable for finding in file["findings"] if finding["kind"] == "failure"]
     lines += _section("Files with findings, slowest first:", notable, _file) or ["No findings."]
     lines += _section("Lines that several files pay for:", shared, _cause)
-    lines += _section("Files that Airflow cannot load:", failures, _failure)
+    lines += _section("Files that do not load:", failures(files), _failure)
     lines += _section("Helpers worth splitting:", report["splits"], _split)
     lines += _patch(report, folder if written else None)
     if report["schedules"]:
@@ -77,9 +76,8 @@ def _cause(cause: Json) -> list[str]:
     ]
 
 
-def _failure(pair: tuple[Json, Json]) -> list[str]:
-    file, finding = pair
-    return [f"{file['file']}: {finding['message']}" + (f", at {where(finding)}" if finding["line"] else "")]
+def _failure(finding: Json) -> list[str]:
+    return [f"{finding['dag_file']}: {finding['message']}" + (f", at {where(finding)}" if finding["line"] else "")]
 
 
 def _split(split: Json) -> list[str]:
