@@ -21,6 +21,8 @@ from .site import Found, Site
 from .stores import ConfigFile, EnvironmentFile
 from .workload import given_or_measured
 
+_BUNDLES = ("dag_processor", "dag_bundle_config_list")
+
 
 def tune_config(install: Install, request: Json) -> Json:
     install.require_airflow()
@@ -45,6 +47,8 @@ def tune_config(install: Install, request: Json) -> Json:
         "warnings": report["warnings"] + stale,
         "summary": [f"Airflow {release.number}, {store.path}", *report["summary"], *stale],
     }
+    if request["profile"] == "auto" and _BUNDLES in release.options and _has_other_bundles(site):
+        result["warnings"].append(f"auto measured only {install.dags_dir}, not the bundles of {dotted(_BUNDLES)}.")
     if isinstance(store, EnvironmentFile) and store.path != install.location.env_file:
         result["summary"].append(f"This holds once the services load {store.path}, after any file of their own.")
     if isinstance(store, ConfigFile) and store.text is None and plan.changes:
@@ -109,6 +113,10 @@ def _survey(install: Install, request: Json) -> Host:
         return host._replace(connections=capacity.connection_limit(install))
     except ToolkitError as error:
         return host._replace(why_no_connections=str(error))
+
+
+def _has_other_bundles(site: Site) -> bool:
+    return "".join((site.value(_BUNDLES) or "").split()) != "".join((site.release.default(_BUNDLES) or "").split())
 
 
 def _stale_copies(settings: Settings, release: Release, name: Name) -> list[str]:

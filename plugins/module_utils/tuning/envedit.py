@@ -20,12 +20,16 @@ def quoted(value: str, before_comment: bool = False) -> str:
 
 
 def variables_in(text: str, path: str) -> dict[str, str]:
-    return {entry.name: entry.value for entry in entries(text.lstrip("\ufeff"), path)}
+    if re.search(r"\r(?!\n)", text):
+        raise ToolkitError(
+            f"{path} ends lines with a lone carriage return, which a shell does not read. Save it with LF."
+        )
+    if text.startswith("\ufeff"):
+        raise ToolkitError(f"{path} starts with a byte-order mark, which spoils its first line. Save it without one.")
+    return {entry.name: entry.value for entry in entries(text, path)}
 
 
 def with_variables(text: str, path: str, values: Mapping[str, str]) -> str:
-    if text.startswith("\ufeff"):
-        raise ToolkitError(f"{path} starts with a byte-order mark, which spoils its first line. Save it without one.")
     found = list(entries(text, path))
     # In a file for a shell, a variable reaches Airflow only if it is exported like the others.
     exported = any(re.match(r"\s*export\s", text[slice(*entry.span)]) for entry in found)

@@ -35,7 +35,7 @@
 - name: Keep the result
   ansible.builtin.set_fact:
     scheduler_tuning_result: "{{ __scheduler_tuning_host if __scheduler_tuning_mwaa is skipped else __scheduler_tuning_mwaa }}"
-  changed_when: scheduler_tuning_services | length > 0 and __scheduler_tuning_host.restart_due | default(false)
+  changed_when: __scheduler_tuning_services | length > 0 and __scheduler_tuning_host.restart_due | default(false)
   notify: Restart Airflow's services
 
 - name: Summarise the settings
@@ -43,6 +43,6 @@
     msg: "{{ scheduler_tuning_result.summary + ([__scheduler_tuning_restart] if scheduler_tuning_result.restart_due | default(false) else []) }}"
   vars:
     __scheduler_tuning_restart: >-
-      {{ 'To be restarted, one host at a time: ' ~ scheduler_tuning_services | join(', ') ~ '.'
-         if scheduler_tuning_services else
+      {{ 'To be restarted, one host at a time: ' ~ __scheduler_tuning_services | join(', ') ~ '.'
+         if __scheduler_tuning_services else
          'A restart is due: Airflow reads its settings only at start. No scheduler_tuning_services are named.' }}

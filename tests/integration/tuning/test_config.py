@@ -135,6 +135,15 @@ def test_options_of_providers_commands_and_plugins(tmp_path, tune_config):
     assert not tune_config(airflow, **request)["changed"]
 
 
+def test_auto_says_that_it_measured_no_other_bundle(tmp_path, tune_config):
+    bundles = [{"name": "git", "classpath": "airflow.providers.git.bundles.git.GitDagBundle", "kwargs": {}}]
+    airflow = Airflow("3.4", tmp_path)
+    request = {"profile": "auto", "workload": WORKLOAD}
+    assert not tune_config(airflow, **request)["warnings"]
+    airflow.env["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"] = json.dumps(bundles)
+    assert "auto measured only" in tune_config(airflow, **request)["warnings"][0]
+
+
 def test_a_new_file_is_private_and_has_the_keys_that_airflow_would_have_made(tmp_path, tune_config):
     airflow = Airflow("2.11", tmp_path, AIRFLOW__WEBSERVER__SECRET_KEY="shared")
     result = tune_config(airflow, profile="low_cpu")

@@ -78,7 +78,7 @@ def fleet(monkeypatch):
 
         def run(*arguments, services):
             for host, own in hosts.items():
-                own["scheduler_tuning_services"] = [each.format(host) for each in services]
+                own["scheduler_tuning_services"] = ",".join(services).replace("{}", host)
             (folder / "hosts.json").write_text(json.dumps({"airflow": {"hosts": hosts, "vars": shared}}))
             log.write_text("")
             settings = {"scheduler_tuning_profile": "low_cpu", "scheduler_tuning_service_manager": "systemd"}

@@ -89,3 +89,16 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
     with pytest.raises(ToolkitError, match="No space left"):
         files.replace(str(tmp_path / "file"), "old", "new", 0o600, backup=True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"file": "old"}
+
+
+@pytest.mark.parametrize(("text", "cause"), [("# ours\rA=1\r", "carriage return"), ("\ufeffA=1\n", "byte-order mark")])
+def test_an_environment_file_that_services_misread_is_refused(text, cause):
+    with pytest.raises(ToolkitError, match=cause):
+        variables_in(text, "env")
+
+
+def test_another_users_file_is_refused_before_it_loses_its_owner(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(os, "geteuid", lambda: tmp_path.stat().st_uid + 1)
+    with pytest.raises(ToolkitError, match="keep its owner"):
+        files.require_replaceable(str(tmp_path / "file"))
