@@ -14,6 +14,7 @@ _EMPTY = "#f1f3f5"
 _SHADES = ("#fde3a7", "#fbb45c", "#f07c33", "#cf3f24", "#7f1416")
 _OPEN_UP_TO = 8
 _STYLE = """<style>
+.schedules h3 { font-size: 15px; margin-bottom: 0 }
 .schedules svg { max-width: 100%; height: auto; font: 11px sans-serif; fill: #495057 }
 .schedules table { border-collapse: collapse; width: 100%; margin: 6px 0 14px; font-size: 14px }
 .schedules th, .schedules td { text-align: left; vertical-align: top; padding: 4px 12px 4px 0;
@@ -43,8 +44,7 @@ def fragment(result: Json) -> str:
 
 def _heat_map(hours: list[list[int]]) -> Iterator[str]:
     most = max(map(max, hours))
-    # Each shade ends at twice the one before, so a pile-up stands out while a single start still shows.
-    limits = sorted({-(-most // 2**step) for step in range(len(_SHADES))})
+    limits = sorted({-(-most * (step + 1) // len(_SHADES)) for step in range(len(_SHADES))})
     shades = list(zip(limits, _SHADES[-len(limits) :] if most > 1 else _SHADES))
     width, bottom = _LEFT + 60 * _CELL, _TOP + 24 * _CELL
     yield (

@@ -78,10 +78,14 @@ class _Plan:
             raise ToolkitError(f"The range holds more than {MOST_DATES:,} runs. Backfill it in parts.")
         now = datetime.now(UTC)
         self._not_due = [run for run in runs if run.due >= now]
+        # Airflow 2 would make these runs, and then find none of their tasks able to start.
+        ended = None if history.is_airflow_3 else schedule.end
+        self._too_late = [run for run in runs if ended and run.start and run.start > ended and run.due < now]
+        runs = runs[: len(runs) - len(self._not_due) - len(self._too_late)]
         earliest = min(self._start, (runs[0].start if runs else None) or self._start)
         self._past = {run.logical_date: run for run in history.runs(self._dag_id, earliest, self._end)}
         self._last = history.last_run(self._dag_id)
-        self.steps = [self._step(run.start, run) for run in runs if run.start and run.due < now]
+        self.steps = [self._step(run.start, run) for run in runs if run.start]
 
     def _step(self, date: datetime, run: Run) -> Step:
         past = self._past.get(date)
@@ -93,6 +97,9 @@ class _Plan:
             # Airflow 2's scheduler never looks at a backfill's runs, so those of an interrupted one would stay.
             action = "resume" if past.run_type == "backfill" and not self._history.is_airflow_3 else "leave"
         return Step(date, run, past, action)
+
+    def _in_force(self, date: datetime) -> bool:
+        return (self._schedule.start or date) <= date <= (self._schedule.end or date)
 
     def _at(self, moment: datetime) -> str:
         return f"{shown(moment, zone_named(self.zone))} {self.zone}"
@@ -161,7 +168,7 @@ class _Plan:
         newest = self._last.start if self._last and history.ids_are_missing(self._dag_id) else None
         verdicts = {}
         for date in missing:
-            in_force = not schedule.start or date >= schedule.start
+            in_force = self._in_force(date)
             if date in proved or (in_force and schedule.catchup and scheduled and date < scheduled):
                 verdicts[date] = "likely"
             elif in_force and newest and date < newest:
@@ -182,11 +189,9 @@ class _Plan:
     def notes(self) -> Iterator[str]:
         yield from self._notes_on_the_range()
         schedule, new = self._schedule, [step for step in self.steps if step.action == "create"]
-        outside = [
-            step for step in new if not (schedule.start or step.date) <= step.date <= (schedule.end or step.date)
-        ]
+        outside = [step for step in new if not self._in_force(step.date)]
         if outside:
-            yield f"Outside the DAG's own start and end dates, which a backfill ignores: {counted(len(outside), 'run')}."
+            yield f"Outside the DAG's own start and end dates, and run all the same: {counted(len(outside), 'run')}."
         upcoming = next(schedule.runs(datetime.now(UTC), self._last), None)
         if new and schedule.catchup and upcoming and upcoming.start and upcoming.start < self.steps[0].date:
             yield (
@@ -221,6 +226,8 @@ class _Plan:
                 )
         if self._schedule.zone != self.zone:
             yield f"The DAG is in {self._schedule.zone}. Set backfill_timezone to that to read the range there."
+        if self._too_late:
+            yield f"Left out as after the DAG's end date, where no task starts: {counted(len(self._too_late), 'run')}."
         if self._not_due:
             due = self._at(self._not_due[0].due)
             yield f"Left out as not due yet: {counted(len(self._not_due), 'run')}, the first of them due at {due}."

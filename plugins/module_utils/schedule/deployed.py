@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import tempfile
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -47,7 +48,8 @@ def _places(
 ) -> Iterator[tuple[str, list[str] | None]]:
     """Folders and their files to parse, cheapest first. No files means the database's copy, and None all of them."""
     if row and row.active and (stored or not os.path.exists(row.file)):
-        yield os.path.dirname(install.python), []
+        with tempfile.TemporaryDirectory() as no_dags:
+            yield no_dags, []
         return
     if row and os.path.exists(row.file):
         in_bundle = row.relative_file and row.file.endswith(row.relative_file)

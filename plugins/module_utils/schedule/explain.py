@@ -142,7 +142,8 @@ class _Story:
         if situation.max_active_runs and owed.runs > situation.max_active_runs:
             text += f" ({situation.max_active_runs} at a time)"
         other = replace(self._schedule, catchup=not self._schedule.catchup)
-        otherwise = self.backlog(other)
+        # A site's own timetable need not work with a catchup that its DAGs never use.
+        otherwise = self.backlog(other) if other.crons or other.delta else owed
         contrast = f"; with catchup {'on' if other.catchup else 'off'} it would be {otherwise}"
         yield text + (contrast if otherwise != owed else "") + "."
 

@@ -18,7 +18,8 @@ from ansible_collections.airflow_ops.toolkit.plugins.module_utils.schedule.backf
 plans = {}
 for name, (dag_id, start, end, options) in json.loads(sys.argv[1]).items():
     try:
-        plans[name] = plan_backfill(facts_of(stored_dag(dag_id), "/")[0], {"start": start, "end": end, "reset": "none", **options})
+        request = {"start": start, "end": end, "reset": "none", **options}
+        plans[name] = plan_backfill(facts_of(stored_dag(dag_id), "/")[0], request)
     except ToolkitError as error:
         plans[name] = str(error)
 print(json.dumps(plans))
@@ -119,6 +120,13 @@ def test_surprises_are_named(plans):
     assert says(plans["interval"], "start at 2022-01-01 10:00:00+00:00")
 
 
+def test_dates_outside_the_dags_own(airflow, plans):
+    on_2 = airflow.version < (3,)
+    assert len(plans["outside"]["runs"]) == (3 if on_2 else 5)
+    assert says(plans["outside"], f"run all the same: {1 if on_2 else 3} run")
+    assert says(plans["outside"], "after the DAG's end date, where no task starts: 2 runs") == on_2
+
+
 def test_refusals(plans):
     assert "is before backfill_start" in plans["backwards"]
     assert "no repeating schedule" in plans["unscheduled"]
@@ -166,6 +174,32 @@ def test_many_runs_need_a_yes(tmp_path):
     assert backfilled(airflow, "daily", "2022-01-01", "2022-04-11", confirm=True, check_mode=True)["changed"]
     with pytest.raises(ToolkitError, match="must be the id of one DAG"):
         backfilled(airflow, "../daily; true", *JANUARY)
+
+
+@pytest.mark.slow
+def test_airflow_2_takes_up_an_interrupted_run_and_touches_no_other(tmp_path):
+    airflow = on_sqlite("2.11", tmp_path)
+    deploy(airflow, daily=DAILY)
+    add_run(airflow, "daily", "2022-01-01", "running", "backfill")
+    add_run(airflow, "daily", "2022-01-02", "failed")
+    kept = sql(airflow, "SELECT * FROM dag_run WHERE id = 2")
+    result = backfilled(airflow, "daily", "2022-01-01", "2022-01-03")
+    assert each(result, "action") == ["resume", "keep", "create"] and not result.get("failed")
+    assert [state for _, state in runs_of(airflow, "daily")] == ["success", "failed", "success"]
+    assert sql(airflow, "SELECT * FROM dag_run WHERE id = 2") == kept
+
+
+@pytest.mark.slow
+def test_a_date_that_real_retention_removed_is_named(tmp_path):
+    airflow = on_sqlite("2.11", tmp_path)
+    deploy(airflow, daily=DAILY)
+    for day in (1, 2, 3, 4):
+        add_run(airflow, "daily", f"2022-01-0{day}")
+    cleaned = playbook("cleanup", retention_rows_only=True, **airflow.variables)
+    assert runs_of(airflow, "daily") == [("2022-01-04", "success")], cleaned.stdout
+    result = backfilled(airflow, "daily", *JANUARY, check_mode=True)
+    assert each(result, "removed") == ["possible", "possible", "possible", None]
+    assert says(result, "Retention may have removed 3 runs")
 
 
 @pytest.mark.releases

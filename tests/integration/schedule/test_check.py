@@ -86,6 +86,34 @@ def test_a_dag_whose_file_is_on_another_host_is_read_from_the_database(deployed)
     assert column(info(deployed, dag_id="elsewhere"), "logical_date", "local")[0] == "2090-01-01 06:00"
 
 
+SITE_PLUGIN = """
+from datetime import timedelta
+from airflow.plugins_manager import AirflowPlugin
+from airflow.timetables.base import DagRunInfo, DataInterval, Timetable
+
+class Fortnightly(Timetable):
+    def infer_manual_data_interval(self, run_after):
+        return DataInterval.exact(run_after)
+
+    def next_dagrun_info(self, *, last_automated_data_interval, restriction):
+        assert restriction.catchup
+        start = last_automated_data_interval.end if last_automated_data_interval else restriction.earliest
+        return DagRunInfo.interval(start, start + timedelta(days=14))
+
+class Plugin(AirflowPlugin):
+    name, timetables = "site", [Fortnightly]
+"""
+
+
+def test_a_sites_own_timetable(tmp_path):
+    airflow = Airflow("2.11", tmp_path)
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins" / "fortnightly.py").write_text(SITE_PLUGIN)
+    deploy(airflow, own="schedule=__import__('fortnightly').Fortnightly(), start_date=datetime(2024, 1, 1)")
+    answer = info(airflow, dag_id="own", count=2, unpause="2024-03-01")
+    assert (column(answer), answer["runs_on_unpausing"]["runs"]) == (["2024-01-15 00:00", "2024-01-29 00:00"], 4)
+
+
 def test_a_dag_that_no_database_knows_and_one_that_is_hidden(tmp_path):
     airflow = Airflow("2.11", tmp_path)
     deploy(airflow, sales="schedule='@daily', start_date=datetime(2090, 1, 1)")

@@ -55,8 +55,9 @@ def site(request, postgres, tmp_path_factory):
     deploy(airflow, unpaused=UNPAUSED, **{name: source for name, (_, source) in SCHEDULED.items()})
     paused = {name: f"{source}, is_paused_upon_creation=True" for name, (_, source) in BACKFILLED.items()}
     deploy(airflow, "paused.py", **paused)
-    task = f"BashOperator(task_id='only', bash_command='echo {{{{ ds }}}} >> {airflow.home}/ran; test -e {airflow.home}/ok')"
-    deploy(airflow, "flaky.py", task, flaky="schedule='0 0 29 2 *', start_date=datetime(2016, 1, 1), catchup=False")
+    command = f"echo {{{{ ds }}}} >> {airflow.home}/ran; test -e {airflow.home}/ok"
+    task = f"BashOperator(task_id='only', bash_command={command!r})"
+    deploy(airflow, "flaky.py", task, flaky="schedule='0 0 29 2 *', start_date=datetime(2012, 1, 1), catchup=False")
     register(airflow)
     airflow.predicted = info(airflow, dag_id="unpaused", count=1)
 
@@ -97,13 +98,13 @@ def test_a_backfill_creates_the_listed_runs(site, dag_id):
 
 
 def test_a_failure_is_reported_and_a_reset_runs_it_again(site):
-    leap_days = ("flaky", "2016-01-01", "2020-12-31")
+    leap_days = ("flaky", "2012-01-01", "2016-12-31")
     failed = backfilled(site, *leap_days)
-    assert failed["failed"] and "2 failed" in failed["msg"] and "2016-02-29 00:00" in failed["msg"]
+    assert failed["failed"] and "2 failed" in failed["msg"] and "2012-02-29 00:00" in failed["msg"]
 
     (site.home / "ok").touch()
     result = backfilled(site, *leap_days, reset=True)
     assert not result.get("failed"), result["msg"]
     assert [(run["action"], run["outcome"]) for run in result["runs"]] == [("rerun", "success")] * 2
     ran = (site.home / "ran").read_text().split()
-    assert (ran.count("2016-02-29"), ran.count("2020-02-29")) == (2, 2)
+    assert (ran.count("2016-02-29"), ran.count("2012-02-29")) == (2, 2)

@@ -49,12 +49,13 @@ REQUESTS = {
 PRESETS = {
     "@hourly": "2024-01-02 01:00",
     "@daily": "2024-01-03 00:00",
+    "@midnight": "2024-01-03 00:00",
     "@weekly": "2024-01-07 00:00",
     "@monthly": "2024-02-01 00:00",
     "@quarterly": "2024-04-01 00:00",
     "@yearly": "2025-01-01 00:00",
 }
-REQUESTS.update({preset: {"cron": preset, "start": "2024-01-02 00:30"} for preset in PRESETS})
+REQUESTS.update({preset: {"cron": preset, "start": "2024-01-02 00:30", "timezone": CHICAGO} for preset in PRESETS})
 
 
 @pytest.fixture(scope="module", params=ALL_RELEASES)
@@ -202,7 +203,8 @@ from itertools import takewhile
 rng, wrong = random.Random(7), []
 for _ in range(25):
     zone = rng.choice(["UTC", "Australia/Melbourne", "Europe/London", "America/Chicago"])
-    cron = " ".join(map(rng.choice, (["0", "15,45"], ["*", "2", "1-4", "*/5", "9,17"], ["*", "*", "1-6"], ["*"], ["*", "1-5"])))
+    fields = ["0", "15,45"], ["*", "2", "1-4", "*/5", "9,17"], ["*", "*", "1-6"], ["*"], ["*", "1-5"]
+    cron = " ".join(map(rng.choice, fields))
     given = rng.choice([cron, cron, cron, timedelta(hours=rng.randint(2, 40))])
     start = datetime(2024, *rng.choice([(3, 5), (3, 27), (10, 1), (10, 23)]), rng.randrange(24), tzinfo=zones.UTC)
     now, end = (start + timedelta(hours=rng.randrange(1, 250)) for _ in range(2))

@@ -82,7 +82,7 @@ def _keeps_time_of_day(schedule: Schedule) -> bool:
 
 
 def _every_hour(expression: str) -> bool:
-    return expression.split()[1] in ("*", "*/1", "0-23")
+    return "".join(expression.split()[1:2]) in ("*", "*/1", "0-23")
 
 
 @lru_cache(maxsize=None)

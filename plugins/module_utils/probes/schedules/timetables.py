@@ -8,7 +8,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any, Iterator, NamedTuple
 
@@ -36,7 +36,13 @@ class CronKey(NamedTuple):
     zone: str
 
     def timetable(self) -> Any:
-        return _cron_timetable(*self)
+        if self not in _cron_timetables:
+            _cron_timetables[self] = default_timetable(self.expression, zone_named(self.zone), intervals=True)
+        return _cron_timetables[self]
+
+
+# Making one is slow: Airflow also words the cron string in English.
+_cron_timetables: dict[CronKey, Any] = {}
 
 
 @dataclass
@@ -62,16 +68,23 @@ class Schedule:
         return str(self.timetable.summary)
 
     @property
+    def _by_time(self) -> Any:
+        """A schedule of "these assets or this timetable" leaves times to the latter."""
+        return getattr(self.timetable, "timetable", self.timetable) if _is_airflows(self.timetable) else self.timetable
+
+    @cached_property
     def crons(self) -> list[CronKey]:
         """The cron strings that decide when this timetable fires. A site's subclass may have rules of its own."""
-        parts = getattr(self.timetable, "_timetables", [self.timetable])
+        parts = getattr(self._by_time, "_timetables", [self._by_time])
         crons = (part for part in parts if hasattr(part, "_expression") and _is_airflows(part))
-        return [CronKey(cron._expression, zone_name(cron._timezone)) for cron in crons]
+        found = {CronKey(cron._expression, zone_name(cron._timezone)): cron for cron in crons}
+        _cron_timetables.update(found)
+        return list(found)
 
     @property
     def delta(self) -> Any:
         """The timedelta or relativedelta between runs, if that is how the schedule is given."""
-        return getattr(self.timetable, "_delta", None) if _is_airflows(self.timetable) else None
+        return getattr(self._by_time, "_delta", None) if _is_airflows(self._by_time) else None
 
     @property
     def repeats(self) -> bool:
@@ -79,7 +92,7 @@ class Schedule:
 
     @property
     def has_intervals(self) -> bool:
-        return any(base.__name__ == "_DataIntervalTimetable" for base in type(self.timetable).__mro__)
+        return any(base.__name__ == "_DataIntervalTimetable" for base in type(self._by_time).__mro__)
 
     def runs(self, now: datetime, last: Run | None = None) -> Iterator[Run]:
         """The runs that a scheduler creates from now on: it asks for each as soon as the one before is due."""
@@ -90,7 +103,7 @@ class Schedule:
             # Runs from before Airflow 2.2 have only a logical date.
             last = next(self.between(last.start, None), None)
         while True:
-            with _clock_at(now, self.timetable):
+            with _clock_at(now, self._by_time):
                 run = self._after(last, restriction)
             if run is None or (last and run.due <= last.due and run.start == last.start):
                 return
@@ -163,11 +176,6 @@ def default_timetable(schedule: Any, zone: tzinfo, intervals: bool) -> Any:
     except ToolkitError:
         return None
     return make(schedule, timezone=zone) if isinstance(schedule, str) else make(schedule)
-
-
-@lru_cache(maxsize=None)
-def _cron_timetable(expression: str, zone: str) -> Any:
-    return default_timetable(expression, zone_named(zone), intervals=True)
 
 
 @lru_cache(maxsize=None)
