@@ -83,6 +83,5 @@ def _line(chain: Chain, samples: dict[_Sample, float]) -> Json:
     for sample, seconds in samples.items():
         activities[sample.imports, sample.calls, next(iter(sample.loading), None)] += seconds
     imports, calls, loads = max(activities, key=activities.__getitem__)
-    if calls and loads and not imports:
-        calls = f"{calls}, which imports {loads}"
-    return {"chain": chain, "seconds": round(sum(samples.values()), 4), "imports": imports, "calls": calls}
+    seconds = round(sum(samples.values()), 4)
+    return {"chain": chain, "seconds": seconds, "imports": imports, "calls": calls, "loads": loads}

@@ -31,7 +31,7 @@ def findings_for(parse: Parse, plan: Plan, min_seconds: float, import_timeout: f
     for line in (line for line in parse.lines if line.seconds >= min_seconds):
         if line.imports:
             found.append(_import(line, line.imports, line.chain, parse, plan))
-        elif line.chain not in with_calls:
+        elif line.chain not in with_calls and line.seconds >= min_seconds * _allowance(line):
             found.append(_slow_line(line, parse, plan))
     for finding in found:
         if import_timeout > 0 and finding["seconds"] >= _NEAR_TIMEOUT * import_timeout:
@@ -101,6 +101,15 @@ def _unstable(parse: Parse) -> list[Json]:
     ]
 
 
+def _loads_airflow(line: Line) -> bool:
+    return bool(line.loads and line.loads.startswith("airflow."))
+
+
+def _allowance(line: Line) -> int:
+    """Airflow loads its decorators on first use. That is the price of using them, unless it is far out of line."""
+    return 4 if _loads_airflow(line) else 1
+
+
 def _slow_line(line: Line, parse: Parse, plan: Plan) -> Json:
     """One that runs because a helper is imported is the cost of that import."""
     for count in range(len(line.chain) - 1, 0, -1):
@@ -108,7 +117,10 @@ def _slow_line(line: Line, parse: Parse, plan: Plan) -> Json:
             if names := [name for name in each.modules if parse.modules.get(name) == line.chain[count].file]:
                 return _import(line, names[0], line.chain[:count], parse, plan)
     message = f"Slow line, in {line.calls}" if line.calls else "Slow line"
+    message += f", which imports {line.loads}" if line.loads else ""
     fix = "Do this work in a task, or ahead of time."
+    if _loads_airflow(line):
+        fix = "Import that module at the top of the DAG file: from 2.7, Airflow then loads it once for all files."
     return _finding("code", line.chain, line.seconds, message, fix, target=line.calls)
 
 

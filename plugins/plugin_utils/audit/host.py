@@ -22,6 +22,8 @@ class Line(NamedTuple):
     seconds: float
     imports: str | None
     calls: str | None
+    # A module that the called library imports on first use.
+    loads: str | None = None
 
 
 @dataclass
@@ -46,7 +48,8 @@ class Parse:
     @cached_property
     def lines(self) -> list[Line]:
         lines = [
-            Line(_chain(each), each["seconds"], each["imports"], each["calls"]) for each in self.seen.get("lines", ())
+            Line(_chain(each), each["seconds"], each["imports"], each["calls"], each["loads"])
+            for each in self.seen.get("lines", ())
         ]
         if not self.seen and self.result["status"] == "timeout" and (stuck := self.result["error_at"]):
             chains = [call["chain"] for call in self.calls if call["chain"][-1] == Place(**stuck)]

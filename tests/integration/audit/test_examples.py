@@ -20,8 +20,15 @@ QUERIES = {
     "2.11": {"example_dataset_alias.py", "example_dataset_alias_with_no_taskflow.py", "example_subdag_operator.py"},
     "3.4": set(),
 }
-# Both load requests, which Airflow 3's parser has not. Whether that reaches the threshold depends on the machine.
-LOAD_REQUESTS = {"2.11": set(), "3.4": {"tutorial_objectstorage.py", "example_retry_policy.py"}}
+# These load a library that the parser has not. Whether that reaches the threshold depends on the machine.
+LOADS = {
+    "2.11": {"example_dag_decorator.py": "httpx"},
+    "3.4": {
+        "example_dag_decorator.py": "httpx",
+        "tutorial_objectstorage.py": "requests",
+        "example_retry_policy.py": "requests",
+    },
+}
 
 
 @pytest.mark.parametrize("release", QUERIES)
@@ -38,6 +45,8 @@ def test_the_example_dags_get_no_false_finding(release, tmp_path):
     findings = [(name, finding) for name, file in audit.files.items() for finding in file["findings"]]
     assert {name for name, finding in findings if finding["kind"] == "database"} == QUERIES[release]
     others = [(name, finding["message"]) for name, finding in findings if finding["kind"] != "database"]
-    assert [(name, text) for name, text in others if name not in LOAD_REQUESTS[release] or "requests" not in text] == []
+    assert [
+        (name, text) for name, text in others if name not in LOADS[release] or LOADS[release][name] not in text
+    ] == []
     assert audit.report["splits"] == []
     assert not list(tmp_path.glob("config/*.refused"))
