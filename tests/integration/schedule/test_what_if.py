@@ -157,7 +157,9 @@ def test_unpausing(airflow, answers):
 def test_a_manual_run_covers_the_day_before_on_airflow_2(airflow, answers):
     answer = answers["default catchup"]
     covered = [answer["manual_run"]["utc"][end] for end in ("interval_start", "interval_end")]
-    assert covered == ["2024-01-04 00:00" if airflow.version < (3,) else "2024-01-05 00:00", "2024-01-05 00:00"]
+    # Up to 2.3, an interval that ends at that very moment does not count as complete.
+    days = (3, 4) if airflow.version < (2, 4) else (4, 5) if airflow.version < (3,) else (5, 5)
+    assert covered == [f"2024-01-0{day} 00:00" for day in days]
     assert says(answer, "A backfill of that date covers 2024-01-05 00:00 to 2024-01-06") == (airflow.version < (3,))
 
 

@@ -70,7 +70,11 @@ def utc(moment: datetime) -> datetime:
 
 
 def offset_at(moment: datetime, zone: tzinfo) -> timedelta:
-    return utc(moment).astimezone(zone).utcoffset() or timedelta()
+    import pendulum
+
+    # Not astimezone: pendulum 2's zones give a plain datetime the wrong offset in an hour that comes twice.
+    offset: timedelta = pendulum.from_timestamp(moment.timestamp(), zone).utcoffset()
+    return offset
 
 
 def offset_text(offset: timedelta) -> str:
