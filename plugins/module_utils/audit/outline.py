@@ -191,7 +191,7 @@ class _Uses:
         self._visit(node.body, names - own, self._numbers[node], "")
 
     def _use(self, node: ast.Name, names: set[str], function: int | None, user: str) -> None:
-        if node.id in ("eval", "exec", "globals") or (node.id in ("vars", "locals") and function is None):
+        if node.id in ("eval", "exec", "globals", "locals") or (node.id == "vars" and function is None):
             self._pin(self._names, f"{node.id}() on line {node.lineno} may look it up")
         elif node.id in names and function is None:
             self.needed.setdefault(node.id, f"{user} on line {node.lineno} uses it")

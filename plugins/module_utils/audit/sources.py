@@ -39,8 +39,12 @@ def read_sources(folder: str, wanted: list[str], other_folders: list[str]) -> Js
             imported = {bound_name(alias) for node in imports for alias in node.names}
             through_stars[path] = names_in(tree) - imported
         if path in by_path:
+            try:
+                outlined = outline(tree, source)
+            except RecursionError:  # a chain of hundreds of operators; the file is left as it is
+                continue
             sources[by_path[path]] = {
-                **outline(tree, source),
+                **outlined,
                 "source": base64.b64encode(source).decode(),
                 "linked": os.path.realpath(path) != os.path.join(os.path.realpath(folder), by_path[path]),
                 "takes": {module: sorted(names) for module, names in takes[path].items() if module in stems},
@@ -81,7 +85,7 @@ def _python_files(folders: list[str]) -> Iterator[tuple[str, bytes, ast.Module]]
                 try:
                     source = Path(path).read_bytes()
                     yield path, source, ast.parse(source)
-                except (OSError, SyntaxError, ValueError):
+                except (OSError, SyntaxError, ValueError, RecursionError):
                     continue  # Airflow cannot import it either
 
 

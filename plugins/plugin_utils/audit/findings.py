@@ -120,7 +120,7 @@ def _slow_line(line: Line, parse: Parse, plan: Plan) -> Json:
     message += f", which imports {line.loads}" if line.loads else ""
     fix = "Do this work in a task, or ahead of time."
     if _loads_airflow(line):
-        fix = "Import that module at the top of the DAG file: from 2.7, Airflow then loads it once for all files."
+        fix = "Import that module at the top of the DAG file: from 2.6, Airflow then loads it once for all files."
     return _finding("code", line.chain, line.seconds, message, fix, target=line.calls)
 
 

@@ -137,7 +137,8 @@ class Plan:
             seen.add(helper)
             if helper not in self.sources:
                 return Place(helper, 1)
-            if line := self.sources[helper]["side_effect_line"]:
+            marked = (each.facts["line"] for each in self.imports[helper] if each.facts["marked"])
+            if line := self.sources[helper]["side_effect_line"] or next(marked, None):
                 return Place(helper, line)
             if effect := self._side_effect([path for each in self.imports[helper] for path in each.helpers], seen):
                 return effect

@@ -68,7 +68,7 @@ class Proof:
             before = base64.b64decode(self._plan.sources[file]["source"])
             try:
                 after = move_imports(before, [(each.facts, each.functions) for each in imports])
-            except ParserSyntaxError:
+            except (ParserSyntaxError, RecursionError):
                 _keep(imports, "the controller's LibCST cannot read this file")
                 continue
             self.changes[file] = Change(file, imports, after, unified_diff(file, before, after))

@@ -88,6 +88,7 @@ def test_imports_move_and_the_layout_stays(before, after):
         ("import heavy\nimport heavy2 as heavy\n", "binds the same name"),
         ("import heavy.a as heavy\nimport heavy.b as heavy\n", "binds the same name"),
         ("import heavy\ndef f(text): return eval(text)\n", "eval()"),
+        ("import heavy\ndef f(a): return heavy.call(**locals())\n", "locals()"),
         ("try:\n    import heavy\nexcept ImportError:\n    pass\n", "inside an if, try"),
         ("import heavy  # noqa: F401\n", "side effects"),
         ("import heavy2\n", "side effects"),
@@ -99,6 +100,10 @@ def test_what_is_unsafe_to_move_stays_with_its_reason(source, reason):
     plan = plan_for(source + USE)
     assert plan.moves() == {}
     assert reason in plan.imports["m.py"][0].stays_because
+
+
+def test_a_file_too_deep_to_walk_is_left_alone():
+    assert plan_for("import heavy\n" + " >> ".join("a" * 900) + "\n" + USE).moves() == {}
 
 
 def test_a_function_that_runs_while_parsing_keeps_its_import():
@@ -129,6 +134,7 @@ def test_a_name_that_another_file_takes_stays(others, moves):
         ("X = heavy.x", True),
         ("os.environ['MODE'] = heavy.x", False),
         ("heavy.configure()", False),
+        ("import heavy.plugin  # noqa: F401", False),
         ("@heavy.register\ndef handler(): pass", False),
         ("class Plugin(heavy.Base): pass", True),
     ],

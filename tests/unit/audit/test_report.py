@@ -31,8 +31,14 @@ def parsed(name):
     seconds = 31 if name == FILES[-1] else 0.6
     line = {"chain": [[name, 3], ["helper.py", 1]], "seconds": 0.5, "imports": "pandas", "calls": None, "loads": None}
     return {
-        "file": name, "status": "ok", "error": None, "dags": [name], "tasks": 1, "notes": {},
-        "seconds": seconds, "cpu_seconds": 0.6,
+        "file": name,
+        "status": "ok",
+        "error": None,
+        "dags": [name],
+        "tasks": 1,
+        "notes": {},
+        "seconds": seconds,
+        "cpu_seconds": 0.6,
         "inspected": {"costs": {"lines": [line], "fingerprints": {}, "ran": []}},
     }
 
