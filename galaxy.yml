@@ -21,6 +21,7 @@ build_ignore:
   - harness
   - inventories
   - library
+  - playbooks/demo.yml
   - pyproject.toml
   - reports
   - scripts

@@ -93,6 +93,8 @@ class _Writer:
         history, kind = self._history, self._kind
         if kind == "mysql":
             self._run("SET cte_max_recursion_depth = 10000000, foreign_key_checks = 0")
+        if kind == "postgresql":
+            self._run("SET LOCAL session_replication_role = replica; SET LOCAL work_mem = '256MB'")
         most = max(history.dags, history.runs, history.tasks)
         count = f"WITH RECURSIVE up(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM up WHERE n < {most}) SELECT n FROM up"
         self._run(f"CREATE TABLE numbers AS {count}")
@@ -135,7 +137,7 @@ class _Writer:
             self._time(f"r.n * {history.step}"),
             self._time(f"r.n * {history.step} + {min(history.step - 2, 300)}"),
         )
-        dates = "execution_date logical_date run_after queued_at start_date data_interval_start data_interval_end created_at"
+        dates = "execution_date logical_date run_after queued_at start_date data_interval_start data_interval_end"
         has_templates = self._inspector.has_table("log_template")
         self._insert(
             "dag_run",
@@ -147,7 +149,7 @@ class _Writer:
             created_dag_version_id=self._uuid("d.n + 1"),
             log_template_id="(SELECT max(id) FROM log_template)" if has_templates else "NULL",
             **dict.fromkeys(dates.split(), start),
-            **dict.fromkeys(["end_date", "updated_at", "last_scheduling_decision"], end),
+            **dict.fromkeys(["end_date", "created_at", "updated_at", "last_scheduling_decision"], end),
         )
 
     def _write_tasks(self) -> None:
@@ -157,11 +159,13 @@ class _Writer:
         version = "r.created_dag_version_id" if "created_dag_version_id" in columns else "NULL"
         task_id, index = ("'step_0'", "k.n") if history.mapped else (self._join("'step_'", "k.n"), "-1")
         self._run(
-            f"""CREATE TABLE generated_tasks AS
-                SELECT 100000 + r.id * {history.tasks} + k.n AS number, r.id AS run, r.dag_id, r.run_id, {date} AS dated,
-                       {version} AS version, r.start_date, r.end_date, k.n, {task_id} AS task_id, {index} AS map_index,
+            f"""CREATE TEMPORARY TABLE generated_tasks AS
+                SELECT 100000 + r.id * {history.tasks} + k.n AS number, r.id AS run, r.dag_id, r.run_id, k.n,
+                       {date} AS dated, {version} AS version, r.start_date, r.end_date,
+                       {task_id} AS task_id, {index} AS map_index,
                        CASE WHEN k.n = {history.tasks - 1} THEN r.state ELSE 'success' END AS state
-                FROM dag_run r, numbers k WHERE r.dag_id LIKE 'pipeline%' AND k.n < {history.tasks} ORDER BY r.id, k.n"""
+                FROM dag_run r, numbers k WHERE r.dag_id LIKE 'pipeline%' AND k.n < {history.tasks}
+                ORDER BY r.id, k.n"""
         )
         same = {name: name for name in ("dag_id", "task_id", "run_id", "map_index", "start_date", "end_date", "state")}
         same.update(

@@ -40,8 +40,8 @@ class ActionModule(ActionBase):
         if mistake := misspelt(names, arguments["foreign_variables"]):
             return {"failed": True, "msg": mistake}
         installs: dict[str, list[str]] = {}
-        for host in self._members():
-            installs.setdefault(self._install_of(host), []).append(host)
+        for member in self._members():
+            installs.setdefault(self._install_of(member), []).append(member)
         # Results of another play must not count.
         start = {
             "turn": self._task.get_play()._uuid,
@@ -90,7 +90,9 @@ class ActionModule(ActionBase):
                 turn = fleets.HERE if name in batch else fleets.LEFT_OUT
             else:
                 turn = fleets.TO_COME if name in active and not began and order[name] > batch_end else fleets.FINISHED
-            results = (own.get(f"__retention_{task}") if began else None for task in ("survey", "logs", "remote", "rows"))
+            results = (
+                own.get(f"__retention_{task}") if began else None for task in ("survey", "logs", "remote", "rows")
+            )
             return fleets.Host(name, turn, *map(_unless_skipped, results))
 
         return {

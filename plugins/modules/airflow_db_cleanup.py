@@ -90,7 +90,9 @@ from ..module_utils.retention.rows.job import clean_rows
 
 
 def main() -> None:
-    run_job(airflow_module({**SLICE_OPTIONS, **POLICY_OPTIONS, **ROW_OPTIONS, "selection": {"type": "dict"}}), clean_rows)
+    run_job(
+        airflow_module({**SLICE_OPTIONS, **POLICY_OPTIONS, **ROW_OPTIONS, "selection": {"type": "dict"}}), clean_rows
+    )
 
 
 if __name__ == "__main__":

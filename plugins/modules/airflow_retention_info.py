@@ -23,6 +23,10 @@ options:
     description: Whether to select runs as well as check this host. One host of each install is enough.
     type: bool
     default: true
+  sizes:
+    description: Whether to measure the tables too.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -61,6 +65,10 @@ largest_dags:
   description: The DAGs with the most runs, each with that number.
   returned: success
   type: list
+table_bytes:
+  description: With O(sizes), each table's size with its indexes.
+  returned: success
+  type: dict
 leftover_tables:
   description: Bytes by name, for the tables that C(airflow db clean) left.
   returned: success
@@ -73,7 +81,8 @@ from ..module_utils.retention.survey import survey
 
 
 def main() -> None:
-    run_job(airflow_module({**ALL_OPTIONS, "select": {"type": "bool", "default": True}}), survey)
+    own = {"select": {"type": "bool", "default": True}, "sizes": {"type": "bool", "default": False}}
+    run_job(airflow_module({**ALL_OPTIONS, **own}), survey)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -14,7 +15,12 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
-        arguments = {**self.location(variables), **self._task.args}
+        if "_raw_params" in variables:
+            # Ansible keeps what follows a space in `-e name=a b` under this name, and a cut date is still a date.
+            return {"failed": True, "msg": "A value given with -e was cut at a space. Quote it: -e \"name='a b'\"."}
+        given = {**self.location(variables), **self._task.args}
+        # YAML makes objects of unquoted dates.
+        arguments = {name: value.isoformat() if isinstance(value, date) else value for name, value in given.items()}
         try:
             return self.run_slices(arguments, variables)
         finally:

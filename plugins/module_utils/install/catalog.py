@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 from functools import cached_property
+from glob import escape, glob
 from pathlib import Path
 from typing import NamedTuple, Tuple
 
@@ -30,10 +31,10 @@ class Option(NamedTuple):
 class Catalog:
     def __init__(self) -> None:
         found = (
-            info
+            Path(info)
             for distribution in ("apache_airflow_core", "apache_airflow")
             for folder in sys.path
-            for info in Path(folder).glob(f"{distribution}-[0-9]*-info")
+            for info in glob(f"{escape(folder)}/{distribution}-[0-9]*-info")
         )
         info = next(found, None)
         self.release: str | None = info.stem.split("-")[1] if info else None

@@ -73,12 +73,12 @@ class Database:
         with self._cursor(f"{head} VALUES {','.join([row] * len(rows))}", [value for row in rows for value in row]):
             pass
 
-    def stream(self, statement: str) -> Iterator[Sequence[Any]]:
+    def stream(self, statement: str) -> Iterator[Any]:
         with self._reading(), self._cursor(*separate(statement, self.dialect.placeholder)) as cursor:
             while rows := cursor.fetchmany(5000):
                 yield from rows
 
-    def rows(self, statement: str) -> list[Sequence[Any]]:
+    def rows(self, statement: str) -> list[Any]:
         return list(self.stream(statement))
 
     def column(self, statement: str) -> list[Any]:

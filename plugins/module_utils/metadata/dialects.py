@@ -40,7 +40,8 @@ class Dialect:
 # The lock wait is well below deadlock_timeout, so that in a conflict we give way and Airflow does not.
 _POSTGRES_BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO';"
-    "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL jit = off; SET LOCAL work_mem = '32MB';"
+    "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';"
+    "SET LOCAL jit = off; SET LOCAL work_mem = '32MB';"
 )
 
 POSTGRESQL = Dialect(
@@ -62,7 +63,8 @@ POSTGRESQL = Dialect(
     columns=lambda schema: (
         f"""
         SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, NULL), a.attnotnull AND NOT a.atthasdef,
-               (SELECT array_position(k.conkey, a.attnum) FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p')
+               (SELECT array_position(k.conkey, a.attnum) FROM pg_constraint k
+                WHERE k.conrelid = c.oid AND k.contype = 'p')
         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
         WHERE c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = ''
           AND (n.nspname = {bind(schema)} OR c.oid IN (SELECT conrelid FROM pg_constraint WHERE contype = 'f'))
@@ -105,7 +107,8 @@ MYSQL = Dialect(
     columns=lambda schema: (
         f"""
         SELECT c.table_schema, c.table_name, c.column_name, CAST(c.data_type AS CHAR),
-               c.is_nullable = 'NO' AND c.column_default IS NULL AND c.extra = '', IF(c.column_key = 'PRI', c.ordinal_position, NULL)
+               c.is_nullable = 'NO' AND c.column_default IS NULL AND c.extra = '',
+               IF(c.column_key = 'PRI', c.ordinal_position, NULL)
         FROM information_schema.columns c
         WHERE c.generation_expression = '' AND c.table_schema IN (
             SELECT {bind(schema)} UNION SELECT constraint_schema FROM information_schema.referential_constraints

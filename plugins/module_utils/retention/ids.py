@@ -9,7 +9,7 @@ import zlib
 from array import array
 from bisect import bisect_left
 from itertools import accumulate, chain
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 
 class Ids:
@@ -30,7 +30,7 @@ class Ids:
         excluded = set(others)
         return Ids(each for each in self.ordered if each not in excluded) if excluded else self
 
-    def __contains__(self, wanted: int) -> bool:
+    def __contains__(self, wanted: Any) -> bool:
         place = bisect_left(self.ordered, wanted)
         return place < len(self.ordered) and self.ordered[place] == wanted
 

@@ -37,6 +37,7 @@ def report(fleet: Fleet, dry_run: bool, trims: bool = True) -> Json:
         "tables_not_reached": rows.get("tables_not_reached", []),
         "rows_held_back_by": fleet.holding_back(),
         "largest_dags": plan.get("largest_dags", []),
+        "table_bytes": plan.get("table_bytes", {}),
         "leftover_tables": plan.get("leftover_tables", {}),
         "dropped_tables": rows.get("dropped_tables", []),
         "notes": [note for result in (plan, *local, *remote, rows) for note in result.get("notes", ())],

@@ -61,7 +61,7 @@ def select(db: Database, schema: Schema, policy: Policy) -> Selection:
     while first is not None and first <= last:
         old = f"r.id >= {first} AND r.id < {first + _IDS_PER_QUERY} AND {past_a_cutoff}"
         task_ages = dict(
-            db.stream(  # type: ignore[arg-type]
+            db.stream(
                 f"""SELECT r.id, max(CASE {task_age} END) FROM {sql.with_tasks}
                     WHERE {old} AND {any_of(sql.task_active, sql.task_touched_since(cutoffs[0]))} GROUP BY r.id"""
             )

@@ -23,7 +23,7 @@ from .policy import Policy
 from .rows.history import histories
 from .rows.history_phase import HistoryPhase
 from .rows.job import connection_count
-from .rows.leftovers import leftover_tables
+from .rows.leftovers import leftover_tables, table_sizes
 from .rows.preflight import check_rows_can_go
 
 _LARGEST = 3
@@ -82,5 +82,6 @@ def _selection(context: Context) -> Json:
         "has_old_history": bool(selection.runs) or any(phase.may_have_work() for phase in phases),
         "largest_dags": [list(row) for row in runs[:_LARGEST]],
         "leftover_tables": leftover_tables(context),
+        "table_bytes": table_sizes(context) if context.request.get("sizes") else {},
         "notes": context.policy.unmatched(dag_ids),
     }

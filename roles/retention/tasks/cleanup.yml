@@ -12,6 +12,7 @@
       max_minutes: "{{ retention_max_minutes }}"
       pause_seconds: "{{ retention_pause_seconds }}"
     select: "{{ __retention_me.selects }}"
+    sizes: "{{ __retention_for_status | default(false) }}"
     orphans: "{{ retention_orphans }}"
     threads: "{{ retention_log_threads }}"
     remote_logs: "{{ retention_remote_logs }}"
@@ -47,6 +48,7 @@
         verified: true
       when: __retention_duty.share is defined
       register: __retention_logs
+      changed_when: __retention_logs is changed and __retention_for_status is not defined
       failed_when: false
 
     - name: Remove logs on S3
@@ -58,6 +60,7 @@
         verified: true
       when: __retention_duty.remote | default(false)
       register: __retention_remote
+      changed_when: __retention_remote is changed and __retention_for_status is not defined
       failed_when: false
 
 - name: Find the runs whose logs are gone everywhere  # noqa: run-once[task]
@@ -76,6 +79,7 @@
     drop_leftovers: "{{ retention_drop_leftovers }}"
   when: __retention_row_duties.duties[inventory_hostname].selection is defined
   register: __retention_rows
+  changed_when: __retention_rows is changed and __retention_for_status is not defined
   failed_when: false
 
 - name: Add up the results  # noqa: run-once[task]
@@ -94,6 +98,7 @@
     - name: Summary
       ansible.builtin.debug:
         msg: "{{ retention_report.summary }}"
+      when: __retention_for_status is not defined
 
     - name: Fail for what could not be removed
       ansible.builtin.fail:

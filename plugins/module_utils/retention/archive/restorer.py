@@ -68,7 +68,7 @@ class Restorer:
                 self._insert(header, rows, elsewhere)
 
     def consumed_events(self, sections: Sequence[Section]) -> set[int]:
-        events = set()
+        events: set[int] = set()
         for header, text in sections:
             if header["table"] == "dag_run" and "parent" not in header:
                 self._present["dag_run"] = [(header, [row for row in decode(text) if self._is_chosen(header, row)])]

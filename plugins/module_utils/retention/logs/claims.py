@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from datetime import timedelta
 from functools import cached_property, lru_cache
@@ -28,11 +27,11 @@ def is_safe(run: Run) -> bool:
 
 def _fixed_part(patterns: Sequence[Pattern]) -> Pattern:
     """The deepest folder that all the patterns spell out."""
-    shared = os.path.commonprefix([pattern[:-1] for pattern in patterns])
-    for depth, name in enumerate(shared):
-        if WILD in name:
-            return tuple(shared[:depth])
-    return tuple(shared)
+    first, last = min(patterns)[:-1], max(patterns)[:-1]
+    for depth, (name, other) in enumerate(zip(first, last)):
+        if name != other or WILD in name:
+            return first[:depth]
+    return min(first, last, key=len)
 
 
 class Claims:

@@ -81,7 +81,7 @@ class Disk:
                 gone = walk.clear(parent, claim.folder, claim.shape, spared and spared.below(claim.folder))
         except OSError as error:
             gone = walk.note(error, claim.folder)
-        if walk.outcome.emptied and gone and not dry_run and not (spared and spared.below(claim.folder[:-1])):
+        if walk.outcome.emptied and gone and not dry_run:
             self._parents.add(claim.folder[:-1])
         return walk.outcome
 

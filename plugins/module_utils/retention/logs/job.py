@@ -6,6 +6,7 @@ import threading
 import time
 import zlib
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from typing import Iterator, Sequence
 
@@ -72,7 +73,7 @@ class _LogPass:
         self._layouts = find_layouts(context)
         self._store = open_store(context.install, self._request)
         self._locator = Locator(context, self._layouts, self._store)
-        self._share, self._sharers = self._request.get("share") or (0, 1)
+        self._share, self._sharers = map(int, self._request.get("share") or (0, 1))
         resume = self._request.get("resume") or {}
         self._tally = Tally(**resume.get("tally", {}))
         self._cleaned = list(Ids.unpack(resume["cleaned"])) if resume else []
@@ -131,16 +132,15 @@ class _LogPass:
             revived = recheck.revived(context.db, [run.id for run in runs])
             unsafe = {run.id for run in runs if not is_safe(run)}
             runs = [run for run in runs if run.id not in revived and run.id not in unsafe]
-            claims = self._locator.claims(
-                runs,
-                lambda run, revived=revived: (
-                    run not in revived and (run in selection.runs or run in selection.log_runs)
-                ),
-            )
+            claims = self._locator.claims(runs, partial(self._loses_its_logs, revived))
             self._keep(REVIVED, len(revived))
             self._keep("its id leads out of its log folder", len(unsafe - revived))
             self._tally.position += len(batch)
             yield [run.id for run in runs], claims
+
+    def _loses_its_logs(self, revived: set[int], run: int) -> bool:
+        selection = self._context.selection
+        return run not in revived and (run in selection.runs or run in selection.log_runs)
 
     def _clear_runs(self, batch: tuple[list[int], Claims]) -> None:
         runs, claims = batch

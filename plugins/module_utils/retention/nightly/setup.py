@@ -132,7 +132,8 @@ def _require_sweep(install: Install, options: Json) -> None:
                 levels_of(layout)
             except ToolkitError as error:
                 raise ToolkitError(
-                    f"Timers on several hosts rely on the orphan sweep. {error} Run cleanup.yml from a controller instead."
+                    f"Timers on several hosts rely on the orphan sweep. {error} "
+                    "Run cleanup.yml from a controller instead."
                 ) from None
 
 

@@ -122,7 +122,10 @@ def _result(context: Context, tally: Tally, extras: Json) -> Json:
         "problems": tally.problems,
         "longest_transaction": tally.longest_transaction,
         "seconds": round(tally.seconds, 1),
-        **{"leftover_tables": {}, "dropped_tables": [], "notes": [], **extras},
+        "leftover_tables": {},
+        "dropped_tables": [],
+        "notes": [],
+        **extras,
     }
     if tally.problems:
         left = "".join(f" and {count:,} rows of {name}" for name, count in tally.left.items())

@@ -9,18 +9,17 @@ _PREFIX = "_airflow_deleted__"
 
 
 def leftover_tables(context: Context) -> dict[str, int | None]:
-    """Bytes by table name; None where SQLite was built without the means to tell."""
+    """Bytes by table name; None if unknown."""
     names = sorted(name for name in context.schema.tables if name.startswith(_PREFIX))
-    try:
-        sizes = table_sizes(context) if names else {}
-    except DatabaseError:
-        sizes = {}
+    sizes = table_sizes(context) if names else {}
     return {name: sizes.get(name) for name in names}
 
 
 def table_sizes(context: Context) -> dict[str, int]:
-    db = context.db
-    return {name: int(size) for name, size in db.stream(db.dialect.sizes(context.schema.name))}
+    try:
+        return {name: int(size) for name, size in context.db.stream(context.db.dialect.sizes(context.schema.name))}
+    except DatabaseError:
+        return {}  # an SQLite that was built without dbstat
 
 
 def drop(context: Context, name: str) -> None:

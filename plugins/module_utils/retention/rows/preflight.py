@@ -29,12 +29,13 @@ def missing_indexes(context: Context) -> list[str]:
         return []
     parents = {step.table.sql for step in walk(context.schema, "dag_run") if not step.unlinks}
     return [
-        f"Deleting is slowed by a foreign key with no index. To cure it: CREATE INDEX CONCURRENTLY ON {table} ({column})"
+        f"A foreign key with no index slows deleting. The cure: CREATE INDEX CONCURRENTLY ON {table} ({column})"
         for table, column in context.db.stream(
             f"""SELECT k.conrelid::regclass::text, quote_ident(a.attname) FROM pg_constraint k
                 JOIN pg_class c ON c.oid = k.conrelid
                 JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.conkey[1]
-                WHERE k.contype = 'f' AND c.reltuples > {_BIG_ENOUGH_TO_INDEX} AND k.confrelid IN ({_relations(parents)})
+                WHERE k.contype = 'f' AND c.reltuples > {_BIG_ENOUGH_TO_INDEX}
+                  AND k.confrelid IN ({_relations(parents)})
                   AND NOT EXISTS (SELECT 1 FROM pg_index i WHERE i.indrelid = c.oid AND i.indkey[0] = ANY (k.conkey))"""
         )
     ]
@@ -63,7 +64,8 @@ def _require_no_other_triggers(context: Context, steps: list[Step]) -> None:
         raise Refusal("retention_skip_fk_triggers works on PostgreSQL only.")
     tables = _relations({step.table.sql for step in steps})
     found = db.column(
-        f"""SELECT tgname || ' on ' || tgrelid::regclass FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN ({tables})
+        f"""SELECT tgname || ' on ' || tgrelid::regclass FROM pg_trigger
+            WHERE NOT tgisinternal AND tgrelid IN ({tables})
             UNION ALL SELECT rulename || ' on ' || ev_class::regclass FROM pg_rewrite WHERE ev_class IN ({tables})"""
     )
     if found:

@@ -90,13 +90,13 @@ class RunPhase:
         lock = "" if eraser.dry_run else db.dialect.skip_locked
         batch = among("r.id", runs)
         with eraser.on(sql.run):
-            expired = dict(db.stream(f"SELECT r.id, {recheck.run_is_expired} FROM {sql.runs} WHERE {batch}{lock}"))  # type: ignore[arg-type]
+            expired = dict(db.stream(f"SELECT r.id, {recheck.run_is_expired} FROM {sql.runs} WHERE {batch}{lock}"))
             missed = [run for run in runs if run not in expired]
             busy = db.column(f"SELECT r.id FROM {sql.runs} WHERE {among('r.id', missed)}") if missed else []
             anchors = recheck.new_anchors(db)
         with eraser.on(sql.task):
             ours = f"{sql.with_tasks} WHERE {batch}"
-            sizes = dict(db.stream(f"SELECT r.id, count(*) FROM {ours} GROUP BY r.id"))  # type: ignore[arg-type]
+            sizes = dict(db.stream(f"SELECT r.id, count(*) FROM {ours} GROUP BY r.id"))
             if can_split and sum(sizes.values()) > _MOST_TASKS:
                 raise TooBig
             tasks = f"SELECT r.id, CASE WHEN {recheck.task_is_alive} THEN 1 ELSE 0 END AS alive FROM {ours}{lock}"

@@ -1,0 +1,1 @@
+"""Retention beside its alternatives, on identical generated input."""

@@ -1,0 +1,2 @@
+---
+scheduler_tuning_services: [airflow-scheduler]

@@ -1,0 +1,8 @@
+---
+- name: Show the state of each install
+  hosts: airflow
+  gather_facts: false
+  become: "{{ airflow_user is defined }}"
+  become_user: "{{ airflow_user | default('root') }}"
+  roles:
+    - airflow_ops.toolkit.status

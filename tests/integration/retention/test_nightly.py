@@ -1,0 +1,130 @@
+import fcntl
+import os
+import re
+import shlex
+import shutil
+import stat
+import subprocess
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from harness.ansible import module, playbook
+from harness.releases import airflow_python
+from harness.servers import free_port
+from tests.support.site import ago
+
+
+class Inbox(list):
+    async def handle_DATA(self, server, session, envelope):
+        self.append(envelope)
+        return "250 OK"
+
+
+@pytest.fixture
+def inbox(site):
+    mails, port = Inbox(), free_port()
+    server = Controller(mails, hostname="127.0.0.1", port=port)
+    server.start()
+    site.env.update(
+        AIRFLOW__SMTP__SMTP_HOST="127.0.0.1", AIRFLOW__SMTP__SMTP_PORT=port, AIRFLOW__SMTP__SMTP_STARTTLS=False
+    )
+    yield mails
+    server.stop()
+
+
+def start(command, *arguments):
+    return subprocess.run([*command, *arguments], env={}, cwd="/", capture_output=True, text=True)
+
+
+def metrics(site):
+    return dict(
+        re.findall(r'^airflow_retention_(\w+)\{install="default"\} (\S+)$', (site.home / "af.prom").read_text(), re.M)
+    )
+
+
+@pytest.mark.skipif(os.path.isdir("/run/systemd/system"), reason="would enable a timer on this machine")
+def test_the_timer_cleans_reports_and_can_be_removed(site, inbox):
+    _, fresh = site.add_run("etl", 50), site.add_run("etl", 1)
+    units, folder = site.home / "units", site.home / "50% $odd 'name"
+    units.mkdir()
+    variables = {
+        **site.variables,
+        "airflow_python": airflow_python("2.11"),
+        "ansible_become": False,
+        "retention_nightly": 1395,
+        "retention_nightly_timer": "systemd",
+        "retention_nightly_unit_dir": units,
+        "retention_nightly_dir": folder,
+        "retention_nightly_email": "ops@example.com",
+        "retention_nightly_metrics_file": site.home / "af.prom",
+    }
+    assert "changed=2" in playbook("nightly", "--check", **variables).stdout and not folder.exists()
+    assert "changed=2" in playbook("nightly", **variables).stdout
+    assert "changed=0" in playbook("nightly", **variables).stdout
+    service, timer = sorted(units.iterdir())
+    if shutil.which("systemd-analyze"):
+        verified = subprocess.run(["systemd-analyze", "verify", service, timer], capture_output=True, text=True)
+        assert (verified.returncode, verified.stderr) == (0, "")
+    assert "OnCalendar=*-*-* 23:15:00" in timer.read_text()
+    command = shlex.split(re.search("ExecStart=(.*)", service.read_text())[1].replace("%%", "%").replace("$$", "$"))
+    assert stat.S_IMODE(os.stat(command[2]).st_mode) == 0o600
+
+    assert "Would remove" in start(command, "--check").stdout and len(site.run_ids()) == 2
+    with open(command[2]) as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert "still running" in start(command).stdout and len(site.run_ids()) == 2
+    assert start(command).returncode == 0
+    assert (site.run_ids(), site.files(), inbox) == ({fresh["id"]}, fresh["files"], [])
+    success = metrics(site)
+    assert [success[name] for name in ("removed_logs", "removed_rows", "backlog_runs", "last_run_success")] == [
+        "1",
+        "2",
+        "0",
+        "1",
+    ]
+
+    shutil.rmtree(site.logs / "dag_id=etl")
+    assert start(command).returncode == 1
+    assert inbox[0].rcpt_tos == ["ops@example.com"] and b"No log of the recent runs" in inbox[0].content
+    assert metrics(site)["last_run_success"] == "0"
+    assert metrics(site)["last_success_timestamp_seconds"] == success["last_success_timestamp_seconds"]
+
+    assert playbook("nightly", **variables, retention_nightly_remove=True).returncode == 0
+    assert list(units.iterdir()) == list(folder.iterdir()) == []
+
+
+def test_cron_gets_a_line_that_a_shell_can_run(site):
+    site.add_run("etl", 50), site.add_run("etl", 1)
+    # Stands between the cron module and the crontab of whoever runs the tests.
+    table, crontab = site.home / "table", site.home / "bin/crontab"
+    crontab.parent.mkdir()
+    crontab.write_text(
+        f'#!/bin/sh\nfor last; do :; done\nif [ "$last" = -l ]; then cat {table}; else cp "$last" {table}; fi\n'
+    )
+    crontab.chmod(0o755)
+    variables = {**site.variables, "retention_nightly_timer": "cron", "retention_nightly_dir": site.home / "50% off"}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{crontab.parent}:{os.environ['PATH']}")
+        assert playbook("nightly", **variables, retention_nightly=True).returncode == 0
+        line = table.read_text().splitlines()[-1]
+        assert line.startswith("30 2 * * * ") and not re.search(r"(?<!\\)%", line)
+        assert start(["/bin/sh", "-c", line.split(" ", 5)[5].replace("\\%", "%")]).returncode == 0
+        assert len(site.run_ids()) == 1
+        assert playbook("cleanup", **variables, retention_nightly_remove=True).returncode == 0
+    assert table.read_text().strip() == ""
+
+
+def test_a_worker_that_was_down_catches_up_by_sweeping(site):
+    old, fresh = site.add_run("etl", 50), site.add_run("etl", 1)
+    job = {**site.variables, "host": "worker", "folder": site.home / "job", "one_of_several": True, "trims": False}
+    command = module("airflow_retention_job", **job)["command"]
+    site.clean_rows(rows_only=True)
+    os.utime((site.logs / min(old["files"])).parents[1], (ago(50).timestamp(),) * 2)
+    waiting = site.add_run("etl", 60)
+
+    assert "1  orphan logs" in start(command).stdout
+
+    assert (site.files(), site.run_ids()) == (fresh["files"], {waiting["id"], fresh["id"]})
+    site.env["AIRFLOW__LOGGING__LOG_FILENAME_TEMPLATE"] = "{dag_id}_{run_id}_{task_id}.log"
+    assert "Run cleanup.yml from a controller" in module("airflow_retention_job", **job)["msg"]

@@ -1,0 +1,3 @@
+---
+scenario:
+  test_sequence: [check, side_effect, converge, idempotence, verify]

@@ -1,0 +1,5 @@
+---
+scenario:
+  converge_sequence: [converge]
+  check_sequence: [check]
+  test_sequence: [check, converge, idempotence]
