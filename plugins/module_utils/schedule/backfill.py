@@ -104,7 +104,7 @@ class _Backfill:
                 raise ToolkitError(f"The scheduler has not closed the last backfill of {self._dag_id}.")
             time.sleep(1)
         order = {"log": str(self._log), "commands": plan["commands"], "stop_on_failure": plan["depends_on_past"]}
-        ask(self._install, backfill_command.launch, order)
+        ask(self._install, backfill_command.launch, order, backfill_command.environment(self._install))
 
     def follow(self, plan: Json) -> Json:
         deadline = time.monotonic() + _SLICE_SECONDS

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import ToolkitError
 from ..install.install import Install
 from ..install.secrets import mask_url
+from ..install.settings import variable_name
 from ..process import Json
 
 _ENDED = "airflow_ops.toolkit: ended with status "
@@ -33,6 +34,13 @@ def commands(install: Install, dag_id: str, plan: Json) -> list[list[str]]:
             command += [f"--subdir={plan['source']}"] * os.path.exists(plan["source"]) + ["--", dag_id]
         found.append([install.python, "-m", "airflow", *command])
     return found
+
+
+def environment(install: Install) -> dict[str, str]:
+    """LocalExecutor's workers close the pooled connections that they inherit, now and then under the command's feet."""
+    version = install.catalog.version
+    section = "database" if version >= (2, 3) else "core"
+    return {variable_name(section, "sql_alchemy_pool_enabled"): "False"} if version < (3,) else {}
 
 
 def log_of(install: Install, dag_id: str) -> Path:
