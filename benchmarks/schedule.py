@@ -6,19 +6,21 @@ scripts/bench schedule [what-if|audit ...] [--dags 1000] [--rounds 1] [--release
 from __future__ import annotations
 
 import argparse
+import os
 import random
 import statistics
 import tempfile
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.audit import timed
 from benchmarks.audit_folders import HEAD, Audit, write
 from harness.airflow import Airflow, on_sqlite
 from harness.ansible import playbook
 from harness.releases import CURRENT
 
-_WHAT_IFS = (
+_WHAT_IFS: tuple[dict[str, object], ...] = (
     {"schedule_cron": "10 * * * *", "schedule_start": "2022-05-29 14:30 UTC"},
     {"schedule_cron": "30 2 * * 1-5", "schedule_start": "2019-01-01 Australia/Melbourne", "schedule_count": 100},
     {"schedule_cron": "90m", "schedule_start": "2024-01-01", "schedule_timezone": "Europe/Paris"},
@@ -36,6 +38,13 @@ with DAG("dag_{number}", schedule={schedule}, start_date={start}, catchup={catch
     for number in range({tasks}):
         step.override(task_id=f"step_{{number}}")(number)
 """
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Elapsed seconds, and the CPU seconds of the processes that it started."""
+    started, cpu = time.monotonic(), sum(os.times()[2:4])
+    work()
+    return time.monotonic() - started, sum(os.times()[2:4]) - cpu
 
 
 def varied(count: int) -> dict[str, str]:
@@ -69,7 +78,7 @@ def what_if(release: str, home: Path, options: argparse.Namespace) -> str:
         playbook("schedule", **airflow.variables, **variables).check_returncode()
 
     times = [timed(partial(ask, variables)) for _ in range(options.rounds) for variables in _WHAT_IFS]
-    seconds, cpu = zip(*times)
+    seconds, cpu = zip(*times, strict=True)
     return f"median {statistics.median(seconds):.1f} s, slowest {max(seconds):.1f} s (at most {max(cpu):.1f} CPU s)"
 
 
@@ -83,7 +92,7 @@ def audit(release: str, home: Path, options: argparse.Namespace) -> str:
             raise RuntimeError(done.output)
 
     rounds = [(*timed(partial(run, False)), *timed(partial(run, True))) for _ in range(options.rounds)]
-    without, cpu_without, checking, cpu_checking = map(statistics.median, zip(*rounds))
+    without, cpu_without, checking, cpu_checking = map(statistics.median, zip(*rounds, strict=True))
     return (
         f"{options.dags:,} DAGs; without schedules {without:.1f} s ({cpu_without:.1f} CPU s), with {checking:.1f} s "
         f"({cpu_checking:.1f} CPU s); adds {checking / without - 1:.0%} ({cpu_checking / cpu_without - 1:.0%} CPU)"
