@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..process import Json
 from .clock import Stopwatch
-from .stacks import Chain, UserCode, module_being_loaded
+from .stacks import Chain, UserCode, module_being_loaded, module_of
 
 # Tracing every line would slow imports several times, and so misstate the very costs in question.
 _INTERVAL = 0.004
@@ -23,6 +23,7 @@ class _Sample(NamedTuple):
     calls: str | None
     # The modules that are loading under the user's line, outermost first.
     loading: tuple[str, ...]
+    in_airflow: bool
 
 
 class Sampler:
@@ -62,7 +63,8 @@ class Sampler:
                 # The stack first: reading the clock lets the main thread move on from a long call into C.
                 stack = self._code.main_stack()
                 loading = tuple(filter(None, map(module_being_loaded, stack.library_frames)))
-                sample = _Sample(stack.chain, stack.importing, stack.callee, loading)
+                in_airflow = any(module_of(frame).startswith("airflow.") for frame in stack.library_frames[:1])
+                sample = _Sample(stack.chain, stack.importing, stack.callee, loading, in_airflow)
                 self._stopwatch.seconds()
                 if ran and ran == self._stopwatch.ran:
                     # Whether it is blocked or is waiting for a core is only known once it runs again.
@@ -84,4 +86,12 @@ def _line(chain: Chain, samples: dict[_Sample, float]) -> Json:
         activities[sample.imports, sample.calls, next(iter(sample.loading), None)] += seconds
     imports, calls, loads = max(activities, key=activities.__getitem__)
     seconds = round(sum(samples.values()), 4)
-    return {"chain": chain, "seconds": seconds, "imports": imports, "calls": calls, "loads": loads}
+    in_airflow = 2 * sum(spent for sample, spent in samples.items() if sample.in_airflow) > seconds
+    return {
+        "chain": chain,
+        "seconds": seconds,
+        "imports": imports,
+        "calls": calls,
+        "loads": loads,
+        "in_airflow": in_airflow,
+    }

@@ -101,13 +101,9 @@ def _unstable(parse: Parse) -> list[Json]:
     ]
 
 
-def _loads_airflow(line: Line) -> bool:
-    return bool(line.loads and line.loads.startswith("airflow."))
-
-
 def _allowance(line: Line) -> int:
-    """Airflow loads its decorators on first use. That is the price of using them, unless it is far out of line."""
-    return 4 if _loads_airflow(line) else 1
+    """Airflow sets up decorators and providers on first use. That is the price of using it, unless far out of line."""
+    return 4 if line.in_airflow else 1
 
 
 def _slow_line(line: Line, parse: Parse, plan: Plan) -> Json:
@@ -119,7 +115,7 @@ def _slow_line(line: Line, parse: Parse, plan: Plan) -> Json:
     message = f"Slow line, in {line.calls}" if line.calls else "Slow line"
     message += f", which imports {line.loads}" if line.loads else ""
     fix = "Do this work in a task, or ahead of time."
-    if _loads_airflow(line):
+    if line.loads and line.loads.startswith("airflow."):
         fix = "Import that module at the top of the DAG file: from 2.6, Airflow then loads it once for all files."
     return _finding("code", line.chain, line.seconds, message, fix, target=line.calls)
 

@@ -24,6 +24,7 @@ class Line(NamedTuple):
     calls: str | None
     # A module that the called library imports on first use.
     loads: str | None = None
+    in_airflow: bool = False
 
 
 @dataclass
@@ -47,10 +48,7 @@ class Parse:
 
     @cached_property
     def lines(self) -> list[Line]:
-        lines = [
-            Line(_chain(each), each["seconds"], each["imports"], each["calls"], each["loads"])
-            for each in self.seen.get("lines", ())
-        ]
+        lines = [Line(**{**each, "chain": _chain(each)}) for each in self.seen.get("lines", ())]
         if not self.seen and self.result["status"] == "timeout" and (stuck := self.result["error_at"]):
             chains = [call["chain"] for call in self.calls if call["chain"][-1] == Place(**stuck)]
             return [Line(chains[-1] if chains else (Place(**stuck),), self.seconds, None, None)]

@@ -103,7 +103,7 @@ def test_what_is_unsafe_to_move_stays_with_its_reason(source, reason):
 
 
 def test_a_file_too_deep_to_walk_is_left_alone():
-    assert plan_for("import heavy\n" + " >> ".join("a" * 900) + "\n" + USE).moves() == {}
+    assert plan_for("import heavy\n" + " >> ".join("a" * 2000) + "\n" + USE).moves() == {}
 
 
 def test_a_function_that_runs_while_parsing_keeps_its_import():
