@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -125,11 +126,8 @@ class Site:
         statement = "SELECT start_date, end_date FROM task_instance WHERE state = 'success' ORDER BY 1"
         seconds_until(lambda: len(self.query(statement)) == CHAIN_LENGTH)
         times = self.query(statement)
-        gaps: list[float] = [(later[0] - earlier[1]).total_seconds() for earlier, later in zip(times, times[1:])]
+        gaps: list[float] = [(later[0] - earlier[1]).total_seconds() for earlier, later in pairwise(times)]
         return statistics.mean(gaps)
-
-    def is_parsing(self) -> bool:
-        return bool(self.query("SELECT 1 FROM dag WHERE last_parsed_time > now() - interval '3 seconds'"))
 
     def steady_state(self, variables: dict[str, Any] | None) -> Steady:
         """Tunes the site and starts it. From the end of one round to the end of the next is exactly one period."""
@@ -174,16 +172,16 @@ def main() -> None:
             stack.enter_context(site.services)
         # Tuned sites mostly sleep and are measured in CPU time, so they share the machine.
         with ThreadPoolExecutor(len(tuned)) as pool:
-            steady = dict(zip(tuned, pool.map(lambda case: sites[case].steady_state(PROFILES[case[1]]), tuned)))
+            steady = dict(
+                zip(tuned, pool.map(lambda case: sites[case].steady_state(PROFILES[case[1]]), tuned), strict=True)
+            )
         if arguments.pause:
             print("Quiet the machine, then press Enter.", flush=True)
             input()
         print("| Airflow | Profile | Interval | CPU | Wait | Edit to a DAG file | Edit to an import | Load |")
         prompt = {}
         for case in tuned + untuned:
-            if case in tuned:
-                seconds_until(lambda: not any(sites[each].is_parsing() for each in tuned))
-            else:
+            if case in untuned:
                 steady[case] = sites[case].steady_state(None)
             prompt[case] = sites[case].promptness()
             sites[case].services.close()

@@ -118,7 +118,9 @@ def test_lines_that_airflow_reads_otherwise_than_they_look(tmp_path, tune_ignore
     assert result["hidden"] == []
     problems = [each["problem"] for each in result["flagged"]]
     assert len(problems) == 3
-    assert all(word in problem for word, problem in zip(["byte-order", "white space", "skipped"], problems))
+    assert all(
+        word in problem for word, problem in zip(["byte-order", "white space", "skipped"], problems, strict=True)
+    )
 
 
 @pytest.mark.releases
