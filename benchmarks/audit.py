@@ -80,7 +80,7 @@ def lines(release: str, home: Path, _: argparse.Namespace) -> str:
 
 def patch(release: str, home: Path, _: argparse.Namespace) -> str:
     airflow = folders.with_data_libraries(on_sqlite(release, home))
-    folders.write(airflow.dags, folders.realistic(12))
+    folders.write(airflow.dags, folders.realistic(5))
     before = folders.Audit(airflow)
     subprocess.run(["git", "apply", before.patch], cwd=airflow.dags, check=True)
     was, now = before.report["totals"]["seconds"], folders.Audit(airflow).report["totals"]["seconds"]
