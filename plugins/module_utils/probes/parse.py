@@ -166,7 +166,7 @@ def _leave_no_files() -> None:
     sys.dont_write_bytecode = False
     # Before 2.7, importing Airflow puts this file in a home that lacks it.
     copy: Any = shutil.copy
-    shutil.copy = lambda src, dst, **options: (  # type: ignore[assignment]
+    shutil.copy = lambda src, dst, **options: (
         dst if str(dst).endswith("webserver_config.py") else copy(src, dst, **options)
     )
 
