@@ -69,6 +69,8 @@ class Site:
         for column in columns:
             if column.name not in row and not column.nullable and column.server_default is None:
                 row[column.name] = self._made_up(column)
+            if isinstance(column.type, sa.BINARY) and isinstance(row.get(column.name), str):
+                row[column.name] = bytes.fromhex(row[column.name])
             if isinstance(row.get(column.name), (dict, list)) and not isinstance(column.type, sa.JSON):
                 row[column.name] = b"\x80\x04\x00\xff."
         result = self.connection.execute(self.tables[table].insert().values(row))

@@ -17,8 +17,7 @@ class Dialect:
     on_connect: tuple[str, ...]
     begin_read: str
     begin_write: str
-    lock: str
-    skip_locked: str
+    locks_rows: bool
     # Selects the schema that a bare table name means, the time, and what tells this database from any copy of it.
     about: str
     # Each takes the schema. Columns: schema, table, column, type, must be given, place in the primary key.
@@ -32,6 +31,9 @@ class Dialect:
     def quote(self, name: str) -> str:
         return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
 
+    def lock(self, if_held: str = "") -> str:
+        return f" FOR UPDATE {if_held}" if self.locks_rows else ""
+
     def time(self, moment: datetime) -> str:
         return f"'{moment.astimezone(timezone.utc):%Y-%m-%d %H:%M:%S.%f}{self.utc_suffix}'"
 
@@ -41,7 +43,7 @@ class Dialect:
 _POSTGRES_BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO';"
     "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';"
-    "SET LOCAL jit = off; SET LOCAL work_mem = '32MB';"
+    "SET LOCAL jit = off; SET LOCAL work_mem = '32MB'; SET LOCAL random_page_cost = 1.1;"
 )
 
 POSTGRESQL = Dialect(
@@ -52,10 +54,9 @@ POSTGRESQL = Dialect(
     on_connect=(),
     begin_read=f"{_POSTGRES_BEGIN} SET LOCAL lock_timeout = '5s'",
     begin_write=f"""{_POSTGRES_BEGIN} SET LOCAL lock_timeout = '250ms';
-        SET LOCAL idle_in_transaction_session_timeout = '60s';
+        SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL idle_in_transaction_session_timeout = '60s';
         SELECT set_config('statement_timeout', '120s', true) WHERE current_setting('statement_timeout') = '0'""",
-    lock=" FOR UPDATE",
-    skip_locked=" FOR UPDATE SKIP LOCKED",
+    locks_rows=True,
     about="""
         SELECT (SELECT n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 WHERE c.oid = to_regclass('dag_run')),
@@ -101,8 +102,7 @@ MYSQL = Dialect(
     ),
     begin_read="",
     begin_write="BEGIN",
-    lock=" FOR UPDATE",
-    skip_locked=" FOR UPDATE SKIP LOCKED",
+    locks_rows=True,
     about="SELECT database(), now(6), concat(@@server_uuid, ' ', @@hostname)",
     columns=lambda schema: (
         f"""
@@ -138,8 +138,7 @@ SQLITE = Dialect(
     on_connect=("PRAGMA foreign_keys = ON", "PRAGMA busy_timeout = 3000", "PRAGMA cache_size = -32000"),
     begin_read="",
     begin_write="BEGIN IMMEDIATE",
-    lock="",
-    skip_locked="",
+    locks_rows=False,
     about="SELECT 'main', strftime('%Y-%m-%d %H:%M:%f', 'now'), file FROM pragma_database_list WHERE name = 'main'",
     columns=lambda schema: (
         """

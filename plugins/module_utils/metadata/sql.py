@@ -9,7 +9,9 @@ _MARK = "\0"
 
 
 def bind(value: Any) -> str:
-    """A stand-in for a number or a text; anything else is bound as its text."""
+    """A stand-in for a number, a text, or the bytes of a MySQL key; anything else is bound as its text."""
+    if isinstance(value, bytes):
+        return f"x'{value.hex()}'"
     return str(value) if type(value) is int else f"{_MARK}{json.dumps(value, default=str)}{_MARK}"
 
 

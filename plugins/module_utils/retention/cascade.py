@@ -30,7 +30,13 @@ class Step(NamedTuple):
         """Which rows of the table hang on the root's rows that meet a condition."""
         for key in self.path:
             own, theirs = (", ".join(map(dialect.quote, columns)) for columns in (key.columns, key.parent_columns))
-            root = f"({own}) IN (SELECT {theirs} FROM {key.parent.sql} WHERE {root})"
+            parents = f"SELECT {theirs} FROM {key.parent.sql} WHERE {root}"
+            root = f"({own}) IN ({parents})"
+            if dialect.name == "sqlite" and len(key.columns) > 1:
+                # SQLite would scan the child table for that.
+                pairs = zip(map(dialect.quote, key.columns), map(dialect.quote, key.parent_columns))
+                matches = " AND ".join(f"c.{column} = p.{other}" for column, other in pairs)
+                root = f"rowid IN (SELECT c.rowid FROM ({parents}) p CROSS JOIN {key.child.sql} c ON {matches})"
         return root
 
 

@@ -16,6 +16,11 @@ from .logs.evidence import no_recent_logs
 HERE, TO_COME, FINISHED, LEFT_OUT = "here", "to come", "finished", "left out"
 
 
+def cause(result: Json) -> str:
+    """When a module cannot even start, the reason is only in its stderr."""
+    return " ".join([result.get("msg", "The host did not answer."), *result.get("module_stderr", "").splitlines()[-1:]])
+
+
 @dataclass
 class Host:
     name: str
@@ -67,7 +72,7 @@ class Fleet:
     def log_duty(self, host: Host) -> Json:
         refusal = self.refusal()
         if refusal or not host.is_surveyed:
-            return {"stop": refusal or host.survey.get("msg", "The host did not answer.")}
+            return {"stop": refusal or cause(host.survey)}
         if self.options.get("rows_only"):
             return {}
         duty: Json = {"selection": self.plan.get("selection")}

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 from ..process import Json
-from .fleet import Fleet
+from .fleet import Fleet, cause
 from .recheck import REVIVED
 
 _LOG_KINDS = {"logs": "task logs", "orphan_logs": "orphan logs", "parser_logs": "parser logs"}
@@ -42,7 +42,7 @@ def report(fleet: Fleet, dry_run: bool, trims: bool = True) -> Json:
         "dropped_tables": rows.get("dropped_tables", []),
         "notes": [note for result in (plan, *local, *remote, rows) for note in result.get("notes", ())],
         "problems": [
-            f"{name}: {result['msg']}" for name, result in results if result.get("msg") and not result.get("skipped")
+            f"{name}: {cause(result)}" for name, result in results if result.get("msg") and not result.get("skipped")
         ],
         "seconds": round(time.time() - fleet.options["started"], 1),
     }

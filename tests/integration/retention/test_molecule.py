@@ -41,6 +41,7 @@ def test_check_converge_idempotence_and_verify(site):
     site.add_run("etl", 50, rich=True)
     fresh = site.add_run("etl", 1)
     host = {**site.variables, "airflow_python": str(airflow_python("2.11")), "ansible_connection": "local"}
+    host["ansible_python_interpreter"] = sys.executable
     (site.home / "hosts.json").write_text(json.dumps({"airflow": {"hosts": {"one": host}}}))
     done = molecule(site.home / "hosts.json", "test")
     assert done.returncode == 0, done.stdout

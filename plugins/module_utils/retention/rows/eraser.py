@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Iterator, Sequence
 
 from ...errors import ToolkitError
 from ...metadata.database import Database, DatabaseError
 from ...metadata.schema import Table
-from ...metadata.sql import all_of
+from ...metadata.sql import all_of, bind
 from ..archive.encoding import encoded, lines
 from ..archive.files import Archive, Section
 from ..cascade import SELF_CONTAINED, Step
+from ..context import Context
 
 SKIP_TRIGGERS = "SET LOCAL session_replication_role = replica"
 
@@ -33,16 +36,16 @@ class Change:
 
 
 class Eraser:
-    def __init__(self, db: Database, dry_run: bool, archive: Archive | None, skip_triggers: bool) -> None:
-        self.db, self.dry_run = db, dry_run
-        self._archive, self._skip_triggers = archive, skip_triggers
+    def __init__(self, context: Context, db: Database, archive: Archive | None) -> None:
+        self.db, self.dry_run, self._schema = db, context.dry_run, context.schema
+        self._archive, self._skip_triggers = archive, bool(context.request.get("skip_fk_triggers"))
         self._seen_with_rows: set[Table] = set()
         self._change = Change()
 
     @contextmanager
     def transaction(self) -> Iterator[Change]:
         """The change is complete and committed once the block has ended without an error."""
-        dialect = self.db.dialect
+        dialect, started = self.db.dialect, time.monotonic()
         begin = dialect.begin_write
         if dialect.name == "postgresql":
             # A commit that a crash loses only leaves rows for the next run.
@@ -53,6 +56,9 @@ class Eraser:
             yield self._change
             if self._archive and self._change.sections:
                 self._archive.write(self._change.sections[::-1])
+        if dialect.name == "sqlite" and not self.dry_run:
+            # It has one writer at a time, and the others only look for their turn every tenth of a second.
+            time.sleep(min(0.11, (time.monotonic() - started) / 2))
 
     @contextmanager
     def on(self, table: Table) -> Iterator[None]:
@@ -61,15 +67,20 @@ class Eraser:
         except DatabaseError as error:
             raise TableError(table.name, error) from None
 
-    def erase(self, steps: Sequence[Step], root: str, locked: Sequence[Table]) -> None:
-        """The caller holds locks on the rows of the `locked` tables. Other parents are locked here, from the top."""
+    def erase(self, steps: Sequence[Step], root: str, locked: Sequence[Table], may_cascade: bool = False) -> None:
+        """The caller holds locks on the rows of the `locked` tables. Other parents are locked here, from the top.
+
+        With `may_cascade`, a failure may name the parent of the table that caused it.
+        """
         dialect = self.db.dialect
-        for step in reversed(steps if dialect.lock and not self.dry_run else ()):
+        for step in reversed(steps if dialect.locks_rows and not self.dry_run else ()):
             if step.has_children and step.table not in locked:
                 with self.on(step.table):
-                    rows = f"SELECT 1 FROM {step.table.sql} WHERE {step.condition(dialect, root)}{dialect.lock}"
+                    rows = f"SELECT 1 FROM {step.table.sql} WHERE {step.condition(dialect, root)}{dialect.lock()}"
                     self.db.value(f"SELECT count(*) FROM ({rows}) locked")
-        with_rows = self._with_rows(steps)
+        left_to_cascade = self._left_to_cascade(steps) if may_cascade else []
+        counted_before = self._deleted_so_far(left_to_cascade)
+        with_rows = self._with_rows(steps).difference(left_to_cascade)
         done: list[Step] = []
         for step in (step for step in steps if step.table in with_rows):
             condition = step.condition(dialect, root)
@@ -84,6 +95,30 @@ class Eraser:
             if count:
                 (self._change.unlinked if step.unlinks else self._change.removed)[step.table.name] += count
             done.append(step)
+        self._change.removed += self._deleted_so_far(left_to_cascade) - counted_before
+
+    def _left_to_cascade(self, steps: Sequence[Step]) -> list[Table]:
+        """PostgreSQL's triggers look for these rows anyway, and it counts what they delete. Looking twice is slower."""
+        if self.db.dialect.name != "postgresql" or self.dry_run or self._archive or self._skip_triggers:
+            return []
+        by_hand = {step.table for step in steps if step.has_children or step.unlinks or not step.path}
+        by_hand.update(step.table for step in steps if step.path and step.path[-1] not in self._schema.foreign_keys)
+        return [table for table in {step.table for step in steps} - by_hand if table.name in self._counted_tables]
+
+    @cached_property
+    def _counted_tables(self) -> set[str]:
+        """Those whose statistics tell: not a partitioned one, and none if statistics are off."""
+        return set(
+            self.db.column(
+                f"""SELECT c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                    WHERE n.nspname = {bind(self._schema.name)} AND c.relkind = 'r' AND NOT c.relhassubclass
+                      AND current_setting('track_counts')::bool"""
+            )
+        )
+
+    def _deleted_so_far(self, tables: Sequence[Table]) -> Counter[str]:
+        counts = ", ".join(f"pg_stat_get_xact_tuples_deleted({bind(table.sql)}::regclass)" for table in tables)
+        return Counter(dict(zip((table.name for table in tables), self.db.rows(f"SELECT {counts}")[0] if tables else ())))
 
     def _with_rows(self, steps: Sequence[Step]) -> set[Table]:
         """Most child tables are empty at most sites, and looking in one costs an index probe for each parent row."""
@@ -119,7 +154,7 @@ class Eraser:
         if dialect.name == "postgresql" and not step.unlinks:
             rows = lines(dialect, self.db.stream(f"{statement} RETURNING {values}"))
         else:
-            rows = lines(dialect, self.db.stream(f"SELECT {values} FROM {table.sql} WHERE {condition}{dialect.lock}"))
+            rows = lines(dialect, self.db.stream(f"SELECT {values} FROM {table.sql} WHERE {condition}{dialect.lock()}"))
             if self.db.execute(statement) > len(rows):
                 raise DatabaseError("Rows appeared between archiving and deleting.")
         if rows:

@@ -49,7 +49,7 @@ def clean_rows(install: Install, request: Json) -> Json:
             check_rows_can_go(context)
         count = 1 if context.db.dialect.name == "sqlite" else connection_count(request)
         databases = [connections.enter_context(closing(context.db.another())) for _ in range(count)]
-        erasers = [Eraser(db, context.dry_run, archive, bool(request.get("skip_fk_triggers"))) for db in databases]
+        erasers = [Eraser(context, db, archive) for db in databases]
         try:
             done = _erase(context, pace, erasers, tally)
             extras = {} if not done and not pace.out_of_budget else _finish(context)

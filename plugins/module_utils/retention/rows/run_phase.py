@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Iterator, List, Sequence
 
+from ...metadata.database import DatabaseError
 from ...metadata.sql import among
 from .. import events
 from ..cascade import walk
@@ -24,6 +25,10 @@ FAILED = "its rows could not be deleted"
 _MOST_TASKS = 10_000
 
 Batch = List[Bundle]
+
+
+class _TaskLocked(Exception):
+    pass
 
 
 def _halves(batch: Batch) -> list[Batch]:
@@ -68,6 +73,13 @@ class RunPhase:
                 yield batch
 
     def _erase(self, eraser: Eraser, batch: Batch) -> bool:
+        try:
+            return self._erase_unless_locked(eraser, batch)
+        except _TaskLocked:
+            self._tally.keep(LOCKED, batch[0].runs)
+            return False
+
+    def _erase_unless_locked(self, eraser: Eraser, batch: Batch) -> bool:
         started = time.monotonic()
         schema = self._context.schema
         with eraser.transaction() as change:
@@ -76,7 +88,7 @@ class RunPhase:
             going = [bundle for bundle in batch if reasons.keys().isdisjoint(bundle.runs)]
             if going:
                 runs = among("id", (run for bundle in going for run in bundle.runs))
-                eraser.erase(self._steps, runs, [self._sql.run, self._sql.task])
+                eraser.erase(self._steps, runs, [self._sql.run, self._sql.task], may_cascade=len(batch) > 1)
             if consumed := [event for bundle in going for event in bundle.events]:
                 eraser.erase(self._event_steps, among("id", consumed), [schema["asset_event"]])
         self._tally.add(change, time.monotonic() - started)
@@ -85,24 +97,27 @@ class RunPhase:
         return bool(change.removed)
 
     def _lock_and_check(self, eraser: Eraser, runs: list[int], can_split: bool) -> dict[int, str]:
-        """Why some of the runs must stay. We never wait for a row, so Airflow cannot deadlock with us over one."""
+        """Why some of the runs must stay. We never wait for these rows, so Airflow cannot deadlock with us on one."""
         db, sql, recheck = eraser.db, self._sql, self._recheck
-        lock = "" if eraser.dry_run else db.dialect.skip_locked
-        batch = among("r.id", runs)
+        skip_locked, no_wait = ("" if eraser.dry_run else db.dialect.lock(how) for how in ("SKIP LOCKED", "NOWAIT"))
         with eraser.on(sql.run):
-            expired = dict(db.stream(f"SELECT r.id, {recheck.run_is_expired} FROM {sql.runs} WHERE {batch}{lock}"))
+            checked = f"SELECT r.id, {recheck.run_is_expired} FROM {sql.runs} WHERE {among('r.id', runs)}{skip_locked}"
+            expired = dict(db.stream(checked))
             missed = [run for run in runs if run not in expired]
             busy = db.column(f"SELECT r.id FROM {sql.runs} WHERE {among('r.id', missed)}") if missed else []
             anchors = recheck.new_anchors(db)
         with eraser.on(sql.task):
-            ours = f"{sql.with_tasks} WHERE {batch}"
-            sizes = dict(db.stream(f"SELECT r.id, count(*) FROM {ours} GROUP BY r.id"))
-            if can_split and sum(sizes.values()) > _MOST_TASKS:
-                raise TooBig
-            tasks = f"SELECT r.id, CASE WHEN {recheck.task_is_alive} THEN 1 ELSE 0 END AS alive FROM {ours}{lock}"
-            seen = {row[0]: row for row in db.stream(f"SELECT id, count(*), max(alive) FROM ({tasks}) t GROUP BY id")}
-        busy += [run for run, size in sizes.items() if run not in seen or seen[run][1] != size]
-        revived = (run for run in expired if not expired[run] or run in anchors or (run in seen and seen[run][2]))
+            # If the whole table is locked, that is a failure and shows here.
+            db.rows(f"SELECT 1 FROM {sql.task.sql} WHERE 1=0{no_wait}")
+        tasks = f"""SELECT r.id, CASE WHEN {recheck.task_is_alive} THEN 1 ELSE 0 END AS alive FROM {sql.with_tasks}
+                    WHERE {among("r.id", expired)}{f" LIMIT {_MOST_TASKS}" if can_split else ""}{no_wait}"""
+        try:
+            found = db.rows(f"SELECT id, max(alive), count(*) FROM ({tasks}) t GROUP BY id")
+        except DatabaseError:
+            raise (TooBig if can_split else _TaskLocked) from None
+        if can_split and sum(row[2] for row in found) == _MOST_TASKS:
+            raise TooBig
+        revived = [run for run in expired if not expired[run] or run in anchors] + [row[0] for row in found if row[1]]
         return {**dict.fromkeys(busy, LOCKED), **dict.fromkeys(revived, REVIVED)}
 
     def _tied_to_events(self, eraser: Eraser, batch: Batch, staying: dict[int, str]) -> dict[int, str]:
@@ -113,7 +128,7 @@ class RunPhase:
         table = context.schema["asset_event"]
         with eraser.on(table):
             if not eraser.dry_run:
-                db.column(f"SELECT id FROM {table.sql} WHERE {among('id', consumed)}{db.dialect.lock}")
+                db.column(f"SELECT id FROM {table.sql} WHERE {among('id', consumed)}{db.dialect.lock()}")
             current = events.bundles(db, context.schema, context.policy, among("l.event_id", consumed))
         going = {run for bundle in batch for run in bundle.runs if run not in staying}
         return dict.fromkeys(events.held_back(current, going), events.REASON)
