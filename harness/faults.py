@@ -148,7 +148,8 @@ def _victim(home: str, url: str, before: str, kind: str, at: int) -> None:
     if kind == "full" and not os.path.ismount(f"{home}/archive"):
         resource.setrlimit(resource.RLIMIT_FSIZE, (at // 10, at // 10))
     install = Install(Location(home, db_url=url))
-    options = {"before": before, "archive_dir": f"{home}/archive"}
+    # One process, so that every step is counted here.
+    options = {"threads": 16, "before": before, "archive_dir": f"{home}/archive"}
     with suppress(ToolkitError):
         logs = until_done(partial(clean_logs, install), options)
         rows = until_done(partial(clean_rows, install), {**options, "selection": logs["cleaned"]})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import closing
 from datetime import datetime, timezone
 
 from ..install.install import Install
@@ -10,10 +11,11 @@ from ..install.secrets import mask_url
 from ..process import Json
 from .archive.files import Archive
 from .context import Context, opened
-from .logs.bucket import remote_folder
+from .logs.bucket import Bucket, remote_folder
 from .logs.claims import Locator
+from .logs.disk import THREADS_PER_PROCESS, Disk
 from .logs.evidence import has_recent_logs, require_recent_logs
-from .logs.job import open_store
+from .logs.job import thread_count
 from .logs.layouts import find_layouts
 from .logs.orphans import levels_of
 from .logs.parser_logs import parser_claims
@@ -54,17 +56,16 @@ def _logs(context: Context) -> Json:
     layouts = find_layouts(context)
     for layout in layouts if context.request.get("orphans") else ():
         levels_of(layout)
-    disk = open_store(context.install, context.request)
-    found = {
-        "log_dir": disk.name,
-        "volume": volume_of(disk.name),
-        "has_recent_logs": has_recent_logs(context, Locator(context, layouts, disk), disk),
-        "has_old_parser_logs": bool(parser_claims(context, disk)),
-    }
-    disk.finish()
+    with closing(Disk(context.install.log_dir, min(THREADS_PER_PROCESS, thread_count(context.request)))) as disk:
+        found = {
+            "log_dir": disk.name,
+            "volume": volume_of(disk.name),
+            "has_recent_logs": has_recent_logs(context, Locator(context, layouts, disk), disk),
+            "has_old_parser_logs": bool(parser_claims(context, disk)),
+        }
     if context.request.get("remote_logs") and context.request.get("select", True):
-        bucket = open_store(context.install, {"store": "remote"})
-        require_recent_logs(context, Locator(context, layouts, bucket), bucket)
+        with closing(Bucket(context.install)) as bucket:
+            require_recent_logs(context, Locator(context, layouts, bucket), bucket)
     return found
 
 

@@ -245,9 +245,9 @@ def test_a_spent_budget_holds_back_only_the_runs_not_reached(site):
     history.write_rows(site.url), history.write_logs(site.logs)
     options = {"before": history.cutoff(30).isoformat(), "max_minutes": 0}
     logs = site.clean_logs(**options)
-    assert (logs["logs"], logs["backlog"]) == (400, 200)
+    assert (logs["logs"], logs["backlog"]) == (512, 88)
     rows = site.clean_rows(**options, selection=logs["cleaned"])
-    assert (rows["rows"]["dag_run"], rows["backlog"]) == (20, 380)
+    assert (rows["rows"]["dag_run"], rows["backlog"]) == (20, 492)
     assert site.clean(before=options["before"])["rows"]["dag_run"] == 580
 
 
@@ -294,7 +294,7 @@ def test_file_calls_and_the_result_follow_the_expired_runs_not_the_kept(new_site
                 )
             scandir = os.scandir
             patch.setattr(os, "scandir", lambda handle: calls.extend(os.listdir(handle)) or scandir(handle))
-            result = site.clean_logs(before=history.cutoff(100).isoformat())
+            result = site.clean_logs(before=history.cutoff(100).isoformat(), threads=16)
         assert result["logs"] == 200 and len(json.dumps(result)) < 1000
         return len(calls)
 

@@ -62,8 +62,10 @@ class Bucket:
                 outcome.files += 1
         return outcomes
 
-    def finish(self) -> list[str]:
+    def close(self) -> None:
         self._pool.shutdown()
+
+    def finish(self) -> list[str]:
         # Reading this is a permission of its own, which a clean-up can do without.
         with suppress(ToolkitError), self._explained():
             if self._client.get_bucket_versioning(Bucket=self._bucket).get("Status"):

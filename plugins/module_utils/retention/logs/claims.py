@@ -113,7 +113,7 @@ class Locator:
             for task_id in ([NAME] if layout.has_folder_per_run else tasks[run.id])
             for pattern in self._render(layout, run._replace(run_id=run.run_id.replace(WILD, "")), task_id)
         }
-        return Shape(patterns) if patterns else None
+        return Shape(frozenset(patterns)) if patterns else None
 
     @cached_property
     def nested(self) -> list[Run]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 import zlib
+from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -32,7 +33,7 @@ from .store import Claim, Outcome, Store
 DEFAULT_THREADS = 128
 # The rest is left for the rows of the runs whose logs have gone.
 _SHARE_OF_BUDGET = 2 / 3
-_RUNS_PER_BATCH, _DAGS_PER_BATCH, _LANES = 400, 16, 2
+_RUNS_PER_BATCH, _DAGS_PER_BATCH, _LANES = 512, 16, 2
 _PROBLEMS_SHOWN = 5
 
 
@@ -53,25 +54,27 @@ class Tally:
     seconds: float = 0.0
 
 
+def thread_count(request: Json) -> int:
+    given = request.get("threads")
+    return whole_number("retention_log_threads", DEFAULT_THREADS if given is None else given, 1, 256)
+
+
 def open_store(install: Install, request: Json) -> Store:
-    if request.get("store") == "remote":
-        return Bucket(install)
-    threads = DEFAULT_THREADS if request.get("threads") is None else request["threads"]
-    return Disk(install.log_dir, whole_number("retention_log_threads", threads, 1, 200))
+    return Bucket(install) if request.get("store") == "remote" else Disk(install.log_dir, thread_count(request))
 
 
 def clean_logs(install: Install, request: Json) -> Json:
-    with opened(install, request) as context:
-        return _LogPass(context).run()
+    with closing(open_store(install, request)) as store, opened(install, request) as context:
+        return _LogPass(context, store).run()
 
 
 class _LogPass:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, store: Store) -> None:
         self._started = time.monotonic()
         self._context, self._request = context, context.request
         self._pace = Pace(self._request, context.policy.now, _SHARE_OF_BUDGET)
         self._layouts = find_layouts(context)
-        self._store = open_store(context.install, self._request)
+        self._store = store
         self._locator = Locator(context, self._layouts, self._store)
         self._share, self._sharers = map(int, self._request.get("share") or (0, 1))
         resume = self._request.get("resume") or {}

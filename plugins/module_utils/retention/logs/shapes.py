@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from functools import lru_cache
-from typing import Iterable, Iterator, Tuple
+from typing import Any, Iterable, Iterator, Tuple
 
 Pattern = Tuple[str, ...]
 
@@ -50,7 +50,8 @@ class _Names:
 class Shape:
     """What may be in one folder, according to some patterns that are relative to it."""
 
-    def __init__(self, patterns: Iterable[Pattern]) -> None:
+    def __init__(self, patterns: frozenset[Pattern]) -> None:
+        self._patterns = patterns
         self._files, self._folders = _Names(_TRIGGER_SUFFIX), _Names()
         self._entered: dict[str, Shape | None] = {}
         files = set()
@@ -65,6 +66,9 @@ class Shape:
                 files.add(pattern[0].replace(NUMBER, "1"))
         # Most folders hold just the first try, which can be removed by name with no listing.
         self.usual_file = files.pop() if len(files) == 1 and WILD not in min(files) else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return shape_of, (self._patterns,)
 
     def owns(self, file: str) -> bool:
         return any(self._files.find(file))

@@ -44,3 +44,5 @@ class Store(Protocol):
 
     def finish(self) -> list[str]:
         """Tidies up, and gives what the operator should know."""
+
+    def close(self) -> None: ...

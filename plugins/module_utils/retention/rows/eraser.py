@@ -118,7 +118,9 @@ class Eraser:
 
     def _deleted_so_far(self, tables: Sequence[Table]) -> Counter[str]:
         counts = ", ".join(f"pg_stat_get_xact_tuples_deleted({bind(table.sql)}::regclass)" for table in tables)
-        return Counter(dict(zip((table.name for table in tables), self.db.rows(f"SELECT {counts}")[0] if tables else ())))
+        return Counter(
+            dict(zip((table.name for table in tables), self.db.rows(f"SELECT {counts}")[0] if tables else ()))
+        )
 
     def _with_rows(self, steps: Sequence[Step]) -> set[Table]:
         """Most child tables are empty at most sites, and looking in one costs an index probe for each parent row."""

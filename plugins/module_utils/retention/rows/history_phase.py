@@ -106,7 +106,9 @@ class HistoryPhase:
             with eraser.on(table):
                 condition = self._expiry.condition(db, part.after, part.last, self._gone)
                 if self._is_parent and not eraser.dry_run:
-                    locked = db.column(f"SELECT {key} FROM {table.sql} WHERE {condition}{db.dialect.lock('SKIP LOCKED')}")
+                    locked = db.column(
+                        f"SELECT {key} FROM {table.sql} WHERE {condition}{db.dialect.lock('SKIP LOCKED')}"
+                    )
                     # Only now can nothing new start to use them.
                     again = self._expiry.condition(db, part.after, part.last, self._gone) if locked else ""
                     condition = all_of(among(key, locked), again)
