@@ -33,19 +33,19 @@
       vars:
         built: "{{ sandbox.stdout | from_json }}"
 
-- name: "status.yml: a first look, with the dry run of a clean-up"
+- name: A first look, with the dry run of a clean-up (status.yml)
   hosts: demo
   gather_facts: false
   roles:
     - airflow_ops.toolkit.status
 
-- name: "cleanup.yml: keep 30 days, and failures for 90"
+- name: Keep 30 days, and failures for 90 (cleanup.yml)
   hosts: demo
   gather_facts: false
   roles:
     - airflow_ops.toolkit.retention
 
-- name: "restore.yml: bring one DAG back from the archive"
+- name: Bring one DAG back from the archive (restore.yml)
   hosts: demo
   gather_facts: false
   tasks:
@@ -56,13 +56,13 @@
       vars:
         retention_restore_dags: pipeline_3
 
-- name: "audit.yml: what makes parsing slow, and mistakes in schedules"
+- name: What makes parsing slow, and mistakes in schedules (audit.yml)
   hosts: demo
   gather_facts: false
   roles:
     - airflow_ops.toolkit.dag_audit
 
-- name: "tune.yml: parse less"
+- name: Parse less (tune.yml)
   hosts: demo
   gather_facts: false
   vars:
@@ -71,7 +71,7 @@
     - airflow_ops.toolkit.airflowignore
     - airflow_ops.toolkit.scheduler_tuning
 
-- name: "schedule.yml: a daily UTC schedule, seen from Melbourne across a clock change"
+- name: A daily UTC schedule, seen from Melbourne across a clock change (schedule.yml)
   hosts: demo
   gather_facts: false
   roles:
@@ -80,7 +80,7 @@
       schedule_start: "2022-03-31"
       schedule_count: 4
 
-- name: "backfill.yml --check: both ends of a range count"
+- name: Both ends of a range count (backfill.yml --check)
   hosts: demo
   gather_facts: false
   check_mode: true

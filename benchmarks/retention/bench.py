@@ -16,6 +16,8 @@ from harness.history import History
 from harness.servers import Postgres
 
 _numbers = itertools.count()
+_PLAIN_INDEXES = """SELECT indexname, indexdef FROM pg_indexes
+                    WHERE schemaname = 'public' AND indexdef NOT LIKE 'CREATE UNIQUE%'"""
 
 
 def files_in(root: Path) -> set[str]:
@@ -41,7 +43,11 @@ class Bench:
     def filled(self, history: History, release: str = "2.11", *statements: str) -> Iterator[str]:
         """A database that belongs to `airflow`, who is no superuser."""
         database = migrated_database(release, self.server)
+        # Building an index afterwards is several times as fast as filling it.
+        indexes = self.server.query(database, _PLAIN_INDEXES)
+        self.server.query(database, f"DROP INDEX {', '.join(name for name, _ in indexes)}")
         history.write_rows(self.server.url(database))
+        self.server.query(database, "; ".join(["SET maintenance_work_mem = '1GB'", *(made for _, made in indexes)]))
         tables = self.server.query(database, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
         handover = [f'ALTER TABLE "{table}" OWNER TO airflow' for (table,) in tables]
         for statement in (*statements, *handover, "GRANT ALL ON SCHEMA public TO airflow", "VACUUM ANALYZE"):

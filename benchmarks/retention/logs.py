@@ -85,7 +85,7 @@ def one_day_of_31(bench: Bench) -> Iterator[Figure | str]:
 
 
 def local_disk(bench: Bench) -> Iterator[Figure]:
-    history, expired = bench.scaled(History(dags=1000, runs=52, days=1.04)), range(50)
+    history, expired = bench.scaled(History(dags=400, runs=52, days=1.04)), range(50)
     with bench.filled(history) as database, bench.tree(history, range(52), on_disk=True) as tree:
         ours, left = _clean(bench, database, tree, history, expired), files_in(tree)
     with bench.tree(history, range(52), on_disk=True) as tree:

@@ -29,10 +29,10 @@
   register: __retention_job
 
 - name: Start it every night
-  ansible.builtin.include_tasks: "{{ 'systemd' if __retention_by_systemd | bool else 'cron' }}.yml"
+  ansible.builtin.include_tasks: "{{ __retention_timer_kind }}.yml"
   vars:
-    __retention_by_systemd: >-
-      {{ retention_nightly_timer == 'systemd' or (retention_nightly_timer == 'auto' and __retention_job.has_systemd) }}
+    __retention_usual_timer: "{{ 'systemd' if __retention_job.has_systemd else 'cron' }}"
+    __retention_timer_kind: "{{ __retention_usual_timer if retention_nightly_timer == 'auto' else retention_nightly_timer }}"
 
 - name: Summary of the nightly job
   ansible.builtin.debug:

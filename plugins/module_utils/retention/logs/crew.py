@@ -47,6 +47,7 @@ class Crew(Generic[Order, Result]):
         for pipe in self._pipes:
             pipe.close()
         for process in self._processes:
+            process.kill()  # it is idle, but would not see its pipe end if a later fork holds a copy
             process.join()
 
     def _serve(self, pipe: Connection, work: Callable[[Order], Result]) -> None:

@@ -85,7 +85,7 @@ class Disk:
 
     def _carry_out(self, order: Order) -> list[Outcome]:
         work, dry_run = order
-        return list(self._pool.map(lambda each: self._clear(*each, dry_run), work))
+        return list(self._pool.map(lambda each: self._clear(each[0], each[1], dry_run), work))
 
     def _clear(self, claim: Claim, spared: Shape | None, dry_run: bool) -> Outcome:
         walk = Walk(claim, dry_run, self._wide_pool)

@@ -30,6 +30,7 @@ class HistoryPhase:
         self._context, self._history, self._gone = context, history, gone
         self._expiry = Expiry(context, history)
         self._db_lock = threading.Lock()
+        self._took_last_range = False
         self._steps = walk(context.schema, history.table.name, history.users)
         # Rows that a foreign key can point at are locked by name, and each may cost a scan of the table that points.
         self._is_parent = any(key.parent is history.table for key in context.schema.foreign_keys)
@@ -61,7 +62,9 @@ class HistoryPhase:
 
         extent = self.extent()
         try:
-            return not extent or pace.drive(self._ranges(extent, tally), [partial(lane, each) for each in erasers])
+            if extent:
+                pace.drive(self._ranges(extent, tally), [partial(lane, each) for each in erasers])
+            return not extent or self._took_last_range
         finally:
             for _, cause in self._batcher.failed:
                 tally.problem(cause)
@@ -72,14 +75,13 @@ class HistoryPhase:
 
     def _ranges(self, extent: Range, tally: Tally) -> Iterator[Range]:
         after = extent.after if tally.cursor is None else tally.cursor
-        while after is None or after != extent.last:
+        while not self._took_last_range:
             size = self._batcher.size
             last = self._key_after(Range(after, extent.last, size), size)
+            self._took_last_range = last is None or last == extent.last
             part = Range(after, extent.last if last is None else last, size)
             tally.cursor = after = part.last
             yield part
-            if last is None:
-                return
 
     def _key_after(self, within: Range, rows: int) -> Any:
         expiry = self._expiry
