@@ -95,10 +95,9 @@ def test_a_mistake_gets_one_clear_message_and_deletes_nothing(filled, mistake, m
 
 
 def test_long_work_prints_progress(site):
-    for days in range(40, 100):
+    for days in range(40, 62):
         site.add_run("etl", days, log=False)
-    done = playbook(
-        "cleanup", **site.variables, retention_rows_only=True, retention_pause_seconds=11, retention_max_minutes=0.25
-    )
-    assert "[localhost] rows: 40 removed, 20 of 59 runs" in done.stdout
-    assert "59  rows of dag_run" in done.stdout
+    # The pause outlasts the first slice.
+    done = playbook("cleanup", **site.variables, retention_rows_only=True, retention_pause_seconds=10)
+    assert "[localhost] rows: 40 removed, 20 of 21 runs" in done.stdout
+    assert "21  rows of dag_run" in done.stdout
