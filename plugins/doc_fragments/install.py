@@ -23,8 +23,8 @@ options:
     description: The DAG folder, in place of what the settings say.
     type: path
   airflow_env:
-    description: The environment variables of Airflow's services, which an SSH session does not see.
-    type: dict
+    description: A mapping with the environment variables of Airflow's services, which an SSH session does not see.
+    type: raw
   airflow_env_file:
     description: A file of C(NAME=value) lines with those variables. O(airflow_env) wins over it.
     type: path

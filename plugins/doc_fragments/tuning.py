@@ -25,10 +25,10 @@ options:
       - Values by C(section.key), by a key that only one section has, or in a mapping for each section.
         They win over the profile.
       - Each lands under the name that the release reads. An unknown name is refused.
-    type: dict
+    type: raw
   custom_options:
     description: Options of the site's own plugins, by C(section.key). Their names are not checked.
-    type: dict
+    type: raw
   cpu_budget:
     description: The percentage of all cores that V(auto) lets parsing use.
     type: float

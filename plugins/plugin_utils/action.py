@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from datetime import date
 from typing import Any
 
+from ansible.module_utils.common.validation import check_type_dict
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils.bridge import LOCATION_OPTIONS
+from ..module_utils.bridge import LOCATION_OPTIONS, SEALED_NAMES
 
 
 class ActionModule(ActionBase):
@@ -21,6 +23,11 @@ class ActionModule(ActionBase):
         given = {**self.location(variables), **self._task.args}
         # YAML makes objects of unquoted dates.
         arguments = {name: value.isoformat() if isinstance(value, date) else value for name, value in given.items()}
+        for name in set(SEALED_NAMES).intersection(arguments):
+            try:
+                arguments[name] = json.dumps(check_type_dict(arguments[name] or {}), default=str)  # type: ignore[no-untyped-call]
+            except TypeError:
+                return {"failed": True, "msg": f"{name} must be a mapping."}
         try:
             return self.run_slices(arguments, variables)
         finally:

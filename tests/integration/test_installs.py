@@ -19,7 +19,7 @@ ROLES = {
     "status": {},
     "retention": {"retention_days": 45},
     "airflowignore": {"airflowignore_patterns": ["scratch"]},
-    "scheduler_tuning": {"scheduler_tuning_profile": "low_cpu"},
+    "scheduler_tuning": {"scheduler_tuning_profile": "low_cpu", "scheduler_tuning_options": {"parallelism": 2022}},
     "dag_audit": {},
     "schedule": {"schedule_cron": "@daily", "schedule_start": "2022-01-01"},
     "backfill": {"backfill_dag_id": "daily", "backfill_start": "2024-01-01", "backfill_end": "2024-01-04"},
@@ -113,7 +113,7 @@ def test_the_main_job_works_however_it_was_installed(core, how, source, site, tm
     fresh = site.add_run("etl", 1)
     site.url = site.url.replace("postgres@", "postgres:hunter2@")
     output = Controller(core, how, source, tmp_path).play(
-        site, "airflow_ops.toolkit.cleanup", "-vvv", airflow_env={"N": "1"}
+        site, "airflow_ops.toolkit.cleanup", "-vvv", airflow_env={"N": "1", "AIRFLOW__CORE__FERNET_KEY": "hunter2"}
     )
     assert (site.run_ids(), site.files()) == ({fresh["id"]}, fresh["files"])
     assert "1  task logs" in output and "hunter2" not in output

@@ -17,8 +17,8 @@ from .site import Choice, Found, Site, same
 
 OPTIONS: dict[str, Json] = {
     "profile": {"type": "str", "choices": ["auto", "low_cpu", "none"], "default": "none"},
-    "options": {"type": "dict", "no_log": True},
-    "custom_options": {"type": "dict", "no_log": True},
+    "options": {"type": "raw", "no_log": True},
+    "custom_options": {"type": "raw", "no_log": True},
     "cpu_budget": {"type": "float", "default": 5},
     "workload": {
         "type": "dict",
