@@ -10,6 +10,7 @@ from ansible.module_utils.basic import AnsibleModule
 from . import worker
 from .errors import Refusal, ToolkitError
 from .install.location import Location
+from .install.secrets import MASK
 from .process import Json, describe
 
 # Ansible would blank each value of a no_log mapping wherever it occurs, even a "1" in a count. So the action plugin
@@ -44,6 +45,11 @@ def run_here(module: AnsibleModule, job: Callable[[Location, Json], Json]) -> No
     request = {name: value for name, value in given.items() if name not in LOCATION_OPTIONS}
     request.update(check_mode=module.check_mode, diff_mode=module._diff)
     where = {name[len("airflow_") :]: given.get(name) for name in LOCATION_OPTIONS}
+    # Hidden whole in the echo of the arguments, a URL with no password can still be shown in a summary.
+    for name, option in module.argument_spec.items():
+        if option.get("no_log") and module.params[name]:
+            module.params[name] = MASK
+    module.no_log_values.clear()
     try:
         result = job(Location(**where), request)
     except (ToolkitError, OSError) as error:
