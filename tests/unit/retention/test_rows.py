@@ -170,3 +170,10 @@ def test_work_cut_into_the_smallest_slices_gives_the_same_result(site, monkeypat
     history.write_rows(site.url), history.write_logs(site.logs)
     result = site.clean(before=history.cutoff(40).isoformat(), orphans=True)
     assert (result["rows"]["dag_run"], result["rows"]["log"] >= 960, result["logs"]) == (120, True, 480)
+
+
+@on("2.11", "3.4")
+def test_a_running_service_keeps_its_job_row_whatever_the_cutoff(site):
+    alive, _ = (site.insert("job", state="running", latest_heartbeat=ago(days)) for days in (0.001, 2))
+    site.clean(days=0)
+    assert site.column("SELECT id FROM job") == [alive["id"]]

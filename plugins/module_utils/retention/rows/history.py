@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Callable, Container, Iterator
 
 from ...metadata.database import Database
@@ -25,6 +25,8 @@ class History:
     users: dict[str, list[str]] = field(default_factory=dict)
     # A user's column that holds the row's key, so that its index can be given the same range.
     user_column: str | None = None
+    # How old a row must be whatever the cutoff.
+    least_age: timedelta = timedelta(0)
 
     @property
     def cursor(self) -> str:
@@ -49,7 +51,9 @@ def histories(context: Context) -> Iterator[History]:
         yield from history("log", "dttm", "dag_id", users={"dag_run": [f"{run} {join}" for join in joins]})
     job_users = {"task_instance": [task_and_run.format("t.job_id = h.id")]} if "job_id" in sql.task else {}
     job_times = "latest_heartbeat end_date start_date"
-    yield from history("job", job_times, "dag_id", users=job_users, user_column="t.job_id")
+    # A scheduler that loses its row between two heartbeats crashes.
+    alive = timedelta(days=1)
+    yield from history("job", job_times, "dag_id", users=job_users, user_column="t.job_id", least_age=alive)
     no_run = f"NOT EXISTS (SELECT 1 FROM {sql.runs} WHERE r.dag_id = h.dag_id AND {sql.logical} = h.execution_date)"
     yield from history("sla_miss", "timestamp", "dag_id", condition=no_run)
 
@@ -107,7 +111,8 @@ class Expiry:
 
     def older_than(self, cutoff: datetime, alias: str = "h.") -> str:
         time = first_of(*(alias + self._dialect.quote(column) for column in self.history.times))
-        return f"{time} < {self._dialect.time(cutoff)}"
+        latest = self._context.policy.now - self.history.least_age
+        return f"{time} < {self._dialect.time(min(cutoff, latest))}"
 
     def between(self, after: Any, last: Any, column: str) -> str:
         bounds = ((">", after), ("<=", last))
