@@ -25,7 +25,7 @@ class ActionModule(ActionBase):
         arguments = {name: value.isoformat() if isinstance(value, date) else value for name, value in given.items()}
         for name in set(SEALED_NAMES).intersection(arguments):
             try:
-                mapping = check_type_dict(arguments[name] or {})  # type: ignore[no-untyped-call]
+                mapping = check_type_dict(arguments[name] or {})
                 arguments[name] = json.dumps(mapping, default=str) if mapping else None
             except TypeError:
                 return {"failed": True, "msg": f"{name} must be a mapping."}
