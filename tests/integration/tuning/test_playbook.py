@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -67,7 +68,9 @@ def fleet(monkeypatch):
             airflow.dags.rmdir()
             hosts[host] = {**airflow.variables, "scheduler_tuning_env_file": str(airflow.home / "tuning.env")}
         shared = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
-        if not os.geteuid() and str(airflow.python.resolve()).startswith("/usr/") and shutil.which("sudo"):
+        # The checkout, and the Airflow in it, may be out of another user's reach.
+        as_nobody = ["sudo", "-u", "nobody", airflow.python, "-c", "import yaml"]
+        if not os.geteuid() and shutil.which("sudo") and not subprocess.run(as_nobody, cwd="/").returncode:
             shared.update(airflow_user="nobody", ansible_python_interpreter=str(airflow.python.resolve()))
             shared.update(ansible_remote_tmp=str(folder / "one" / "tmp"))
             for host in hosts:
