@@ -18,7 +18,7 @@ from .writer import beside_a_writer
 
 _MILLION = History(dags=202, runs=992, days=31)
 _ONE_DAY, _BACKLOG = 32, 893
-# The best of none, 10,000 and 100,000 on this input; `batch_sizes` compares them.
+# `batch_sizes` compares the choices.
 _BATCH_SIZES = {"3.4": ["--batch-size", "100000"]}
 
 
