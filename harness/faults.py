@@ -142,7 +142,7 @@ def _victim(home: str, url: str, before: str, kind: str, at: int) -> None:
 
         return call
 
-    for owner, name in ((Database, "_cursor"), (os, "fsync"), (os, "rename")):
+    for owner, name in ((Database, "_cursor"), (os, "fsync"), (os, "replace")):
         setattr(owner, name, stepping(getattr(owner, name)))
     os.unlink = stepping(os.unlink, lambda: next(files) % 10 == 0)
     if kind == "full" and not os.path.ismount(f"{home}/archive"):

@@ -4,9 +4,6 @@
   gather_facts: false
   become: "{{ airflow_user is defined }}"
   become_user: "{{ airflow_user | default('root') }}"
-  vars:
-    # Hosts that --limit leaves out hold database connections too.
-    __scheduler_tuning_inventory: "{{ groups['airflow'] }}"
   roles:
     # First, so that a refused pattern changes nothing and auto counts only the files that are left.
     - airflow_ops.toolkit.airflowignore

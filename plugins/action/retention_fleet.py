@@ -6,11 +6,11 @@ import time
 from typing import Any
 
 from ansible.plugins.action import ActionBase
-from ansible.plugins.loader import lookup_loader
 
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.process import Json
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention import fleet as fleets
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.report import report
+from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.installs import Installs
 from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.retention_variables import misspelt
 
 
@@ -39,13 +39,10 @@ class ActionModule(ActionBase):
         names = {*variables, *(name for host in batch for name in hostvars[host])}
         if mistake := misspelt(names, arguments["foreign_variables"]):
             return {"failed": True, "msg": mistake}
-        installs: dict[str, list[str]] = {}
-        for member in self._members():
-            installs.setdefault(self._install_of(member), []).append(member)
         # Results of another play must not count.
         start = {
             "turn": self._task.get_play()._uuid,
-            "installs": installs,
+            "installs": Installs(self, variables).members(),
             "options": {**arguments["options"], "started": time.time()},
         }
         duties = {}
@@ -60,22 +57,6 @@ class ActionModule(ActionBase):
                     "is_alone": len(fleet.hosts) == 1,
                 }
         return {**start, "duties": duties}
-
-    def _members(self) -> list[str]:
-        """Whatever --limit says: the hosts that it leaves out have logs too."""
-        variables = self._variables
-        lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
-        patterns = self._templar.template(self._task.get_play().hosts)
-        targeted = lookup.run([",".join(patterns) if isinstance(patterns, list) else patterns], variables)
-        everyone = [*variables["groups"].get("airflow", ()), *targeted, *variables["ansible_play_hosts_all"]]
-        return list(dict.fromkeys(map(str, everyone)))
-
-    def _install_of(self, host: str) -> str:
-        variables = self._variables
-        # hostvars lacks what was given to the play or the role.
-        in_inventory = "airflow_install" in variables["hostvars"][variables["inventory_hostname"]]
-        fallback = None if in_inventory else self._templar.template(variables.get("airflow_install"))
-        return str(variables["hostvars"][host].get("airflow_install") or fallback or "default")
 
     def _fleets(self, start: Json, starting: bool = False) -> dict[str, fleets.Fleet]:
         variables = self._variables

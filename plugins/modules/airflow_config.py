@@ -17,9 +17,8 @@ options:
       - By default O(airflow_env_file) if there is no C(airflow.cfg).
     type: path
   hosts:
-    description: How many hosts share the database's connections.
+    description: How many hosts share the database's connections. By default, those of this host's C(airflow_install).
     type: int
-    default: 1
   config_template:
     description: Jinja2 source for a new C(airflow.cfg). It gets C(sections) and C(release).
     type: str
@@ -93,7 +92,7 @@ from ..module_utils.tuning.plan import OPTIONS
 def main() -> None:
     options: dict[str, Json] = {
         "env_file": {"type": "path"},
-        "hosts": {"type": "int", "default": 1},
+        "hosts": {"type": "int"},
         "config_template": {"type": "str"},
         "env_template": {"type": "str"},
     }

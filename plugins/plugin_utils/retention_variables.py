@@ -9,7 +9,7 @@ from typing import Iterable
 
 import yaml
 
-from ..module_utils.retention.values import nearest
+from ..module_utils.words import nearest
 
 _DEFAULTS = Path(__file__).parents[2] / "roles" / "retention" / "defaults" / "main.yml"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from html import escape
 from typing import Iterator
 
-from ..module_utils.probes.schedules.findings import KINDS, some
-from ..module_utils.probes.schedules.pace import counted
+from ..module_utils.probes.schedules.findings import KINDS
 from ..module_utils.process import Json
+from ..module_utils.words import counted, some
 
 _CELL, _LEFT, _TOP = 15, 46, 20
 _EMPTY = "#f1f3f5"

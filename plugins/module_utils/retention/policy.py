@@ -10,7 +10,8 @@ from typing import Any, Iterable, NamedTuple
 
 from ..errors import ToolkitError
 from ..process import Json
-from .values import is_set, nearest, patterns, timestamp, whole_number
+from ..words import nearest
+from .values import is_set, patterns, timestamp, whole_number
 
 DEFAULT_DAYS = 30
 OUTCOMES = ("success", "failed")

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 import re
 from datetime import datetime, timezone
-from typing import Any, Iterable
+from typing import Any
 
 from ..errors import ToolkitError
 
@@ -59,8 +58,3 @@ def patterns(name: str, value: Any) -> tuple[str, ...]:
     if not found or not all(type(item) in (str, int) for item in given):
         raise ToolkitError(f"{name} must be a DAG id or pattern in quotes, or a list of them; it is {value!r}.")
     return tuple(found)
-
-
-def nearest(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), 1)
-    return f" Did you mean {close[0]}?" if close else ""

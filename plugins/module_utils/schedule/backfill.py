@@ -13,8 +13,8 @@ from ..errors import ToolkitError
 from ..install.install import Install
 from ..probes.runner import ask
 from ..probes.schedules.history import History
-from ..probes.schedules.pace import counted
 from ..process import Json
+from ..words import counted
 from . import backfill_command
 from .backfill_plan import FINISHED, RUNS, plan_backfill
 from .deployed import ask_about

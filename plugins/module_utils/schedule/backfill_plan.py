@@ -13,10 +13,10 @@ from ..install.install import Install
 from ..install.location import Location
 from ..probes.schedules.check import default_zone
 from ..probes.schedules.history import History, PastRun
-from ..probes.schedules.pace import counted
 from ..probes.schedules.timetables import Run, Schedule
 from ..probes.schedules.zones import DAY, UTC, shown, wall, zone_name, zone_named
 from ..process import Json
+from ..words import counted
 from .typed import read_moment
 
 MOST_DATES = 5000

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import tempfile
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..probes.schedules.check import LABEL
 from ..probes.schedules.history import Registered
 from ..probes.schedules.inspector import facts_of, inspect_schedules, stored_dag
 from ..process import Json, name_of, named
+from ..words import nearest
 
 Question = Callable[[Json, Json], Json]
 
@@ -37,8 +37,7 @@ def ask_about(install: Install, known: dict[str, Registered], question: Question
         failed.update({file["file"]: file["error"] for file in parsed["files"] if file["error"]})
         if failed and files:
             break
-    similar = difflib.get_close_matches(dag_id, sorted(seen - {dag_id}), 1)
-    hints = [f" Did you mean {name}?" for name in similar]
+    hints = [nearest(dag_id, sorted(seen - {dag_id}))]
     hints += [f" {file} does not parse: {error}." for file, error in list(failed.items())[:3]]
     raise ToolkitError(f"No DAG {dag_id!r} was found in {install.dags_dir}.{''.join(hints)}")
 

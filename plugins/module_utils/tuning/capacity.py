@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import ToolkitError
 from ..install.install import Install
-from ..metadata.connection import connect, first_line
+from ..metadata.database import Database
 
 # One row of limits; one that is not positive does not apply.
 _LIMITS = {
@@ -33,11 +33,5 @@ def connection_limit(install: Install) -> int:
     """Raises ToolkitError, with the reason, where there is no limit to be had."""
     if str(install.database.value).startswith("sqlite"):
         raise ToolkitError("SQLite has no pool.")
-    kind, connection = connect(install)
-    with closing(connection):
-        try:
-            cursor = connection.cursor()
-            cursor.execute(_LIMITS[kind])
-            return min(int(limit) for limit in cursor.fetchone() if limit and limit > 0)
-        except Exception as error:
-            raise ToolkitError(f"The database did not tell its connection limit: {first_line(error)}") from None
+    with closing(Database(install)) as db:
+        return min(int(limit) for limit in db.rows(_LIMITS[db.dialect.name])[0] if limit and limit > 0)

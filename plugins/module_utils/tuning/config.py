@@ -108,7 +108,7 @@ def _find(settings: Settings, name: Name) -> Found | None:
 
 def _survey(install: Install, request: Json) -> Host:
     workload = given_or_measured(install, request["workload"])
-    host = Host(capacity.cores(), workload, request["cpu_budget"], None, peers=max(request["hosts"], 1))
+    host = Host(capacity.cores(), workload, request["cpu_budget"], None, peers=request["hosts"] or 1)
     try:
         return host._replace(connections=capacity.connection_limit(install))
     except ToolkitError as error:

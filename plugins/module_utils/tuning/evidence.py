@@ -9,8 +9,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Iterator
 
+from ..errors import ToolkitError
 from ..install.install import Install
-from ..metadata.connection import connect
+from ..metadata.database import Database
+from ..metadata.schema import Schema
 
 _BUILDER = re.compile(r"(?<![a-z])dags?(?![a-z])|Dags?(?![a-z])|DAG|^globals$")
 
@@ -48,17 +50,11 @@ def passes_safe_mode(path: str) -> bool:
 def recorded_dags(install: Install) -> dict[str, set[str]]:
     """The live DAGs by file, as the metadata database has them; nothing if it cannot be asked."""
     found: dict[str, set[str]] = {}
-    with suppress(Exception):
-        kind, connection = connect(install)
-        with closing(connection):
-            quote = "`" if kind == "mysql" else '"'
-            schema = install.database_schema
-            table = f"{quote}{schema.replace(quote, quote * 2)}{quote}.dag" if schema else "dag"
-            live = "is_active" if install.catalog.version < (3,) else "NOT is_stale"
-            cursor = connection.cursor()
-            cursor.execute(f"SELECT fileloc, dag_id FROM {table} WHERE {live} AND fileloc IS NOT NULL")
-            for place, dag_id in cursor.fetchall():
-                found.setdefault(os.path.realpath(re.sub(r"(?<=\.zip)/.*", "", place)), set()).add(dag_id)
+    with suppress(ToolkitError), closing(Database(install)) as db:
+        dags = Schema(db, install.database_schema)["dag"]
+        live = "is_active" if "is_active" in dags else "NOT is_stale"
+        for place, dag_id in db.stream(f"SELECT fileloc, dag_id FROM {dags.sql} WHERE {live} AND fileloc IS NOT NULL"):
+            found.setdefault(os.path.realpath(re.sub(r"(?<=\.zip)/.*", "", place)), set()).add(dag_id)
     return found
 
 

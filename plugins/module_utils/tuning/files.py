@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 import time
-from contextlib import suppress
 from typing import Any
 
+from ..drafts import write_whole
 from ..errors import ToolkitError
 
 
@@ -75,15 +74,9 @@ def replace(path: str, before: str | None, after: str, mode: int, backup: bool =
 
 
 def _write(path: str, text: str, like: str, mode: int) -> None:
-    folder = os.path.dirname(path)
-    descriptor, draft = tempfile.mkstemp(prefix=".draft-", dir=folder)
-    try:
-        with open(descriptor, "w", encoding="utf-8", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
+    def prepare(draft: str) -> None:
         exists = os.path.exists(like)
-        owner = os.stat(like if exists else folder)
+        owner = os.stat(like if exists else os.path.dirname(path))
         if exists or not os.geteuid():
             os.chown(draft, owner.st_uid, owner.st_gid)
         if exists:
@@ -91,9 +84,8 @@ def _write(path: str, text: str, like: str, mode: int) -> None:
             os.utime(draft)
         else:
             os.chmod(draft, mode)
-        os.replace(draft, path)
+
+    try:
+        write_whole(path, text.encode(), prepare)
     except OSError as error:
         raise ToolkitError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from contextlib import contextmanager
-from typing import Any, Iterator
+from typing import Any
 
+from .. import aws
 from ..errors import ToolkitError
 from ..install.secrets import MASK
 from ..process import Json
@@ -22,27 +22,7 @@ _SCHEDULER_CORES = {"mw1.medium": 2, "mw1.large": 4, "mw1.xlarge": 8, "mw1.2xlar
 
 
 def client(service: str, request: Json) -> Any:
-    try:
-        import boto3
-        from botocore.config import Config
-    except ImportError:
-        raise ToolkitError("MWAA needs boto3 in the Python that Ansible uses here: pip install boto3.") from None
-    endpoint = request["aws_endpoint_url"] or None
-    # botocore would put "api." before an endpoint that is already complete.
-    config = Config(retries={"mode": "standard"}, **({"inject_host_prefix": False} if endpoint else {}))
-    with aws_errors(f"set up a client for {service}"):
-        session = boto3.Session(profile_name=request["aws_profile"] or None, region_name=request["aws_region"] or None)
-        return session.client(service, endpoint_url=endpoint, config=config)
-
-
-@contextmanager
-def aws_errors(doing: str, options: dict[str, str] | None = None) -> Iterator[None]:
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    try:
-        yield
-    except (BotoCoreError, ClientError) as error:
-        raise ToolkitError(f"Could not {doing}: {without_values(str(error), options or {})}") from None
+    return aws.client(service, request["aws_profile"], request["aws_region"], request["aws_endpoint_url"])
 
 
 def without_values(message: str, options: dict[str, str]) -> str:
@@ -56,7 +36,7 @@ def without_values(message: str, options: dict[str, str]) -> str:
 class Environment:
     def __init__(self, mwaa: Any, name: str) -> None:
         self._mwaa, self.name = mwaa, name
-        with aws_errors(f"read the MWAA environment {name}"):
+        with aws.explained(f"Could not read the MWAA environment {name}"):
             described = mwaa.get_environment(Name=name)["Environment"]
         self.status: str = described["Status"]
         if self.status not in _READY + _BUSY:
@@ -74,7 +54,7 @@ class Environment:
         model = self._mwaa.meta.service_model.operation_model("UpdateEnvironment")
         if "WorkerReplacementStrategy" not in model.input_shape.members:
             raise ToolkitError("This boto3 cannot ask MWAA to let running tasks finish. Upgrade boto3.")
-        with aws_errors(f"update the MWAA environment {self.name}", options):
+        with aws.explained(f"Could not update {self.name}", lambda message: without_values(message, options)):
             self._mwaa.update_environment(
                 Name=self.name, AirflowConfigurationOptions=options, WorkerReplacementStrategy="GRACEFUL"
             )

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator
 
-from .. import worker
+from .. import aws, worker
 from ..errors import ToolkitError
 from ..install.install import Install
 from ..install.interpreter import find_interpreter
 from ..install.location import Location
 from ..process import Json
-from .mwaa import Environment, aws_errors
+from .mwaa import Environment
 from .release import split
 
 _LISTING_OPTIONS = ("core.dag_ignore_file_syntax", "core.dag_discovery_safe_mode")
@@ -69,7 +69,7 @@ def download_dags(s3: Any, environment: Environment, folder: str) -> dict[str, s
             copy.writelines(found["Body"].iter_chunks(2**20))
         return str(found["ETag"])
 
-    with aws_errors(f"copy s3://{bucket}/{prefix}"), ThreadPoolExecutor(8) as pool:
+    with aws.explained(f"Could not copy s3://{bucket}/{prefix}"), ThreadPoolExecutor(8) as pool:
         pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
         sizes = {each["Key"][len(prefix) :]: each["Size"] for page in pages for each in page.get("Contents", [])}
         # A key may be a folder's marker, or hold a ".." that would lead out of the copy.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from .. import worker
+from .. import aws, worker
 from ..errors import ToolkitError
 from ..install.location import Location
 from ..probes.ignore import IGNORE_FILE
 from ..process import Json
 from .ignore import plan_ignore
-from .mwaa import Environment, aws_errors, client
+from .mwaa import Environment, client
 from .mwaa_copy import NoLocalAirflow, download_dags, local_python, stand_in
 
 
@@ -30,6 +30,6 @@ def tune_mwaa_ignore(location: Location, request: Json) -> Json:
     if result["changed"] and not request["check_mode"]:
         # Fails if someone has changed the file since it was copied.
         condition = {"IfMatch": etags[IGNORE_FILE]} if IGNORE_FILE in etags else {"IfNoneMatch": "*"}
-        with aws_errors(f"write {path}"):
+        with aws.explained(f"Could not write {path}"):
             s3.put_object(Bucket=environment.bucket, Key=key, Body=text.encode(), **condition)
     return result

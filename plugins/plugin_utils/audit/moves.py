@@ -24,7 +24,7 @@ class Import:
     helpers: list[str]  # the user's files among them
     libraries: list[str]  # the others
     costly: bool = False
-    needed: bool = False
+    needed: bool | None = False  # by parsing; None if a trial left it in doubt
     stays_because: str | None = None
     functions: list[int] = field(default_factory=list)
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
-import tempfile
 from pathlib import Path
 
+from ...module_utils.drafts import write_whole
 from ...module_utils.process import Json
 from .page import render_page
 
@@ -22,7 +21,5 @@ def write_reports(folder: Path, report: Json, patch: bytes) -> list[str]:
         PATCH: patch,
     }
     for name, content in contents.items():
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            file.write(content)
-        os.replace(file.name, folder / name)
+        write_whole(folder / name, content)
     return [str(folder / name) for name in contents]

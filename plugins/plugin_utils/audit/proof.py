@@ -7,9 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ...module_utils.errors import ToolkitError
+from ...module_utils.words import counted
 from .host import Host, Parse
 from .moves import Import, Plan
-from .words import counted, duration
+from .words import duration
 
 # Finding the change that breaks a DAG takes a trial of each suspect, and each trial imports Airflow.
 _MOST_SINGLE_TRIALS = 20
@@ -108,6 +109,8 @@ class Proof:
                 self._trials_left -= len(suspects)
                 culprits = [file for file in suspects if _harm(before, self._try([file], [before])[before.file])]
             for file in culprits or suspects:
+                for each in self.changes[file].imports:
+                    each.needed = None
                 self._drop(file, f"with it moved, {harm}")
                 dropped.append(file)
         return dropped

@@ -7,12 +7,13 @@ from datetime import datetime, timezone
 
 from ...module_utils.audit.kinds import CALLS
 from ...module_utils.process import Json
+from ...module_utils.words import counted
 from .findings import findings_for
 from .host import Parse, Place
 from .moves import Plan
 from .proof import Proof
 from .splits import find_splits
-from .words import counted, duration, where
+from .words import duration, where
 
 
 def build_report(parses: dict[str, Parse], plan: Plan, proof: Proof, airflow: Json, options: Json) -> Json:

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from ...module_utils.audit.outline import ANY_NAME, STAR
 from ...module_utils.audit.sources import stem
 from ...module_utils.process import Json
+from ...module_utils.words import counted
 from .host import Parse
 from .moves import Import, Plan
-from .words import counted, listing
+from .words import listing
 
 
 def find_splits(parses: Iterable[Parse], plan: Plan, min_seconds: float) -> list[Json]:

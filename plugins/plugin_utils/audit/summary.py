@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from ...module_utils.process import Json
+from ...module_utils.words import counted
 from .output import PATCH
 from .report import failures
-from .words import counted, duration, percent, route, where
+from .words import duration, percent, route, where
 
 _Item = TypeVar("_Item")
 

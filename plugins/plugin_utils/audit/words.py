@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils.probes.schedules.findings import some
-from ...module_utils.probes.schedules.pace import counted
 from ...module_utils.process import Json
-
-__all__ = ["counted", "duration", "listing", "percent", "route", "where"]
+from ...module_utils.words import some
 
 
 def listing(names: Sequence[str]) -> str:

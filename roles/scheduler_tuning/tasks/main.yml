@@ -7,10 +7,6 @@
     cpu_budget: "{{ scheduler_tuning_cpu_budget }}"
     workload: "{{ airflowignore_result.workload | default(omit, true) }}"
     env_file: "{{ scheduler_tuning_env_file | default(omit) }}"
-    hosts: >-
-      {{ __scheduler_tuning_inventory | default(ansible_play_hosts_all) | map('extract', hostvars)
-         | map(attribute='airflow_install', default=airflow_install | default(''))
-         | select('eq', airflow_install | default('')) | list | length }}
     config_template: "{{ lookup('ansible.builtin.file', role_path ~ '/templates/airflow.cfg.j2', rstrip=false) }}"
     env_template: "{{ lookup('ansible.builtin.file', role_path ~ '/templates/airflow.env.j2', rstrip=false) }}"
   when: airflow_mwaa_environment is not defined

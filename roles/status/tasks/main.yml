@@ -16,7 +16,6 @@
         options: "{{ scheduler_tuning_options | default({}) }}"
         cpu_budget: "{{ scheduler_tuning_cpu_budget | default(omit) }}"
         env_file: "{{ scheduler_tuning_env_file | default(omit) }}"
-        hosts: "{{ __retention_start.installs[retention_report.install] | length }}"
       check_mode: true
       diff: false
       register: __status_tuning

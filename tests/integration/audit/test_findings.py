@@ -247,6 +247,7 @@ def test_the_patch_holds_only_the_changes_that_were_proved(audit):
     assert savings == {"lib/first.py": pytest.approx(2, abs=0.3), "lib/alerts.py": pytest.approx(0.2, abs=0.1)}
     reasons = {kept["import"]: kept["reason"] for kept in patch["left_alone"]}
     assert "DAG harmed serializes differently" in reasons["heavy_setter"]
+    assert [cause["needed"] for cause in audit.report["causes"] if cause["target"] == "heavy_setter"] == [None]
     assert "would no longer find heavy_far" in reasons["heavy_far"]
     assert "a default on line 6" in reasons["heavy_model"]
     subprocess.run(["git", "apply", "--check", audit.patch], cwd=audit.airflow.dags, check=True)

@@ -5,13 +5,16 @@ import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from functools import partial
 
 import pytest
 
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.errors import Refusal, ToolkitError
+from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.logs import job
+from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.logs.disk import Disk
+from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.logs.presence import Presence
 from harness.history import History
 from tests.support.fixtures import on
 from tests.support.site import NOW, ago, empty_folders_in, files_in
@@ -299,3 +302,28 @@ def test_file_calls_and_the_result_follow_the_expired_runs_not_the_kept(new_site
         return len(calls)
 
     assert cost(20_000) == cost(1_000)
+
+
+def test_a_backlog_whose_logs_are_mostly_gone_still_loses_the_rest(site, monkeypatch):
+    monkeypatch.setattr(job, "_RUNS_PER_BATCH", 4)
+    for days in range(80, 50, -1):
+        site.add_run("etl", days, log=days in (80, 60, 51))
+    slashed = site.add_run("etl", 45, run_id="team/load")
+    fresh = site.add_run("etl", 1)
+
+    result = site.clean()
+
+    assert (result["logs"], site.files(), site.run_ids()) == (3 + len(slashed["files"]), fresh["files"], {fresh["id"]})
+
+
+def test_a_listing_rules_out_only_what_is_absent_in_any_case(tmp_path):
+    for path in ("dag_id=ETL/run_id=One", *(f"dag_id=big/run_id={number}" for number in range(1001))):
+        (tmp_path / path).mkdir(parents=True)
+    with closing(Disk(str(tmp_path), 1)) as disk:
+        presence = Presence(disk)
+        assert [presence.may_have(top, "run_id=two") for top in ("dag_id=etl", "dag_id=gone")] == [True, False]
+        presence.note_misses(["dag_id=ETL", "dag_id=big"] * 4)
+        assert [presence.may_have("dag_id=ETL", name) for name in ("run_id=one", "run_id=two")] == [True, False]
+        assert presence.may_have("dag_id=big", "run_id=two")
+        presence.note_misses(["dag_id=big"] * 4)
+        assert [presence.may_have("dag_id=big", name) for name in ("run_id=1000", "run_id=two")] == [True, False]

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Iterable, Sequence
 
 from ...process import Json
-from .pace import counted
+from ...words import counted, some
 
 # Worst first.
 KINDS = {
@@ -68,10 +68,6 @@ def failure(result: Json, fail_on: Iterable[str]) -> str | None:
     wanted = set(fail_on)
     found = [f"{count:,} {kind}" for kind, count in result["counts"].items() if wanted & {kind, "any"}]
     return f"Schedule findings that were set to fail the play: {', '.join(found)}." if found else None
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def summary(result: Json) -> list[str]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import Iterator, NamedTuple
 
+from ...words import counted
 from .timetables import CronKey, Run, Schedule, next_tick
 from .zones import DAY, WEEK, offset_at, wall, zone_named
 
@@ -29,10 +30,6 @@ class _Day(NamedTuple):
     midnight: datetime
     offsets: list[timedelta]
     steps: int
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def backlog(schedule: Schedule, upcoming: Run | None, now: datetime, rough_above: int | None = None) -> Backlog:

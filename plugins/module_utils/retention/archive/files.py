@@ -7,12 +7,13 @@ import json
 import os
 import secrets
 import zlib
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from itertools import islice
 from pathlib import Path
 from typing import IO, Iterator, NamedTuple, Sequence
 
+from ...drafts import write_whole
 from ...errors import Refusal, ToolkitError
 from ...process import Json
 from ..cascade import Step
@@ -69,18 +70,11 @@ class Archive:
         packer = zlib.compressobj(level=1, wbits=31)
         content = packer.compress("\n".join([*lines, ""]).encode()) + packer.flush()
         path = self.folder / f"{now:%Y-%m-%d}" / f"{now:%H%M%S.%f}-{secrets.token_hex(3)}.jsonl.gz"
-        partial = path.with_suffix(".partial")
         try:
             _make_private_folder(path.parent)
-            with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.rename(path)
+            write_whole(path, content)
             _sync(path.parent)
         except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
             raise ToolkitError(
                 f"Cannot archive to {self.folder}: {error.strerror}. Nothing more was deleted."
             ) from None

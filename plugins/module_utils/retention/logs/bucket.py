@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, Iterator, Sequence
 
+from ... import aws
 from ...errors import ToolkitError
 from ...install.install import Install
 from .shapes import Pattern, Shape
@@ -28,21 +28,20 @@ class Bucket:
         url = remote_folder(install) or ""
         if not url.startswith("s3://"):
             raise ToolkitError("retention_remote_logs needs remote_logging on and an s3:// remote_base_log_folder.")
-        try:
-            import boto3
-            from botocore.config import Config
-        except ImportError:
-            raise ToolkitError(f"Logs on S3 need boto3, which is not installed in {sys.executable}.") from None
         self.name = url
         self._bucket, _, prefix = url[len("s3://") :].partition("/")
         self._root = tuple(filter(None, prefix.split("/")))
-        with self._explained():
-            config = Config(max_pool_connections=_THREADS, retries={"mode": "standard"}, connect_timeout=10)
-            self._client = boto3.client("s3", config=config)
+        self._client = aws.client("s3", max_pool_connections=_THREADS)
         self._pool = ThreadPoolExecutor(_THREADS)
 
-    def exists(self, folder: Pattern) -> bool:
-        return bool(next(self._pages(folder, MaxKeys=1)).get("Contents"))
+    def names(self, folder: Pattern, most: int) -> list[str] | None:
+        found = []
+        for page in self._pages(folder, Delimiter="/"):
+            found += [each["Prefix"].split("/")[-2] for each in page.get("CommonPrefixes", ())]
+            found += [each["Key"].split("/")[-1] for each in page.get("Contents", ())]
+            if len(found) > most:
+                return None
+        return found
 
     def folders(self, folder: Pattern) -> dict[str, float]:
         prefixes = (each for page in self._pages(folder, Delimiter="/") for each in page.get("CommonPrefixes", ()))
@@ -67,7 +66,7 @@ class Bucket:
 
     def finish(self) -> list[str]:
         # Reading this is a permission of its own, which a clean-up can do without.
-        with suppress(ToolkitError), self._explained():
+        with suppress(ToolkitError), aws.explained(self.name):
             if self._client.get_bucket_versioning(Bucket=self._bucket).get("Status"):
                 return [
                     f"s3://{self._bucket} keeps versions: a delete only adds a marker, and frees no space until a "
@@ -88,7 +87,7 @@ class Bucket:
 
     def _delete(self, keys: list[str]) -> list[Any]:
         """A reply of 200 can hold failures."""
-        with self._explained():
+        with aws.explained(self.name):
             request = {"Objects": [{"Key": key} for key in keys], "Quiet": True}
             return list(self._client.delete_objects(Bucket=self._bucket, Delete=request).get("Errors", ()))
 
@@ -96,7 +95,7 @@ class Bucket:
         # The closing slash keeps dag_id=etl from matching dag_id=etl2.
         options.update(Bucket=self._bucket, Prefix=self._key((*folder, "")))
         while True:
-            with self._explained():
+            with aws.explained(self.name):
                 page = self._client.list_objects_v2(**options)
             yield page
             if not page.get("IsTruncated"):
@@ -105,12 +104,3 @@ class Bucket:
 
     def _key(self, path: Pattern) -> str:
         return "/".join((*self._root, *path))
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        try:
-            yield
-        except (BotoCoreError, ClientError) as error:
-            raise ToolkitError(f"{self.name}: {error}") from None

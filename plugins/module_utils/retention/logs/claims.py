@@ -12,6 +12,7 @@ from ...metadata.database import as_utc
 from ...metadata.sql import all_of, among, any_of, bind
 from ..context import Context
 from .layouts import Layout
+from .presence import Presence
 from .shapes import NAME, WILD, Pattern, Shape, shape_of
 from .store import Claim, Obstacle, Store
 from .templates import Run
@@ -20,9 +21,9 @@ _RUNS_PER_QUERY = 2000
 _INTERVAL = ("data_interval_start", "data_interval_end")
 
 
-def is_safe(run: Run) -> bool:
-    """Whether the run's ids, put in a path, stay where they were put."""
-    return WILD not in run.run_id and ".." not in f"{run.dag_id}/{run.run_id}".split("/")
+def is_safe(dag_id: str, run_id: str) -> bool:
+    """Whether a run's ids, put in a path, stay where they were put."""
+    return WILD not in run_id and ".." not in f"{dag_id}/{run_id}".split("/")
 
 
 def _fixed_part(patterns: Sequence[Pattern]) -> Pattern:
@@ -61,7 +62,8 @@ class Locator:
     def __init__(self, context: Context, layouts: Sequence[Layout], store: Store) -> None:
         self._context, self._layouts = context, layouts
         self._db, self._sql = context.db, context.sql
-        self._exists = lru_cache(maxsize=50_000)(store.exists)
+        self.presence = Presence(store)
+        self._only_defaults = not any(layout.is_custom for layout in layouts)
         self.shape_of_runs = lru_cache(maxsize=1)(self._shape_of_runs)
         self._dates = [self._sql.date, *(f"r.{name}" for name in self._sql.run.having(*_INTERVAL))]
 
@@ -75,6 +77,12 @@ class Locator:
             )
         ]
 
+    def may_have_logs(self, dag_id: str, run_id: str) -> bool:
+        """Far quicker than `claims`, for a backlog whose logs are on other hosts or long gone."""
+        if not self._only_defaults or "/" in dag_id or "/" in run_id:
+            return True
+        return self.presence.may_have(f"dag_id={dag_id}", f"run_id={run_id}") or self.presence.may_have(dag_id)
+
     def claims(self, runs: Sequence[Run], goes: Callable[[int], bool]) -> Claims:
         """`goes` says of any run whether its logs are to be removed too."""
         claims = Claims()
@@ -86,8 +94,8 @@ class Locator:
                 if not layout.is_custom and present.get(run.dag_id) is False:
                     continue
                 patterns = self._render(layout, run, NAME)
-                # One look at the top folder rules out a layout that this DAG never wrote here.
-                present[run.dag_id] = self._exists(_fixed_part(patterns)[:1])
+                # A missing top folder rules out a layout that this DAG never wrote here.
+                present[run.dag_id] = all(map(self.presence.may_have, _fixed_part(patterns)[:1]))
                 if not present[run.dag_id]:
                     continue
                 in_use.add(layout)

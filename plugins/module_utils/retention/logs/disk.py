@@ -11,7 +11,7 @@ from ...errors import ToolkitError
 from .crew import Crew
 from .shapes import Pattern, Shape
 from .store import Claim, Outcome
-from .walk import ABSENT, TO_PASS, Walk, entries, open_folder
+from .walk import TO_PASS, Walk, entries, open_folder
 
 THREADS_PER_PROCESS = 16
 
@@ -36,12 +36,13 @@ class Disk:
         self._parents: set[Pattern] = set()
         self._crew = Crew(self._processes if self._processes > 1 else 0, self._carry_out)
 
-    def exists(self, folder: Pattern) -> bool:
+    def names(self, folder: Pattern, most: int) -> list[str] | None:
         try:
-            with self._opened(folder):
-                return True
-        except OSError as error:
-            return error.errno not in ABSENT
+            with self._opened(folder) as handle:
+                found = entries(handle, most + 1)
+        except OSError:
+            return None
+        return [entry.name for entry in found] if len(found) <= most else None
 
     def folders(self, folder: Pattern) -> dict[str, float]:
         found = {}
@@ -65,7 +66,7 @@ class Disk:
         return outcomes
 
     def finish(self) -> list[str]:
-        """Parents are tried last and once each, as most are not empty and each try is a write."""
+        """Parents are tried last and once each, as most are not empty."""
         for depth in range(max(map(len, self._parents), default=0), 0, -1):
             level = [folder for folder in self._parents if len(folder) == depth]
             self._parents.update(folder[:-1] for folder, gone in zip(level, self._pool.map(self._prune, level)) if gone)
@@ -79,8 +80,10 @@ class Disk:
 
     def _prune(self, folder: Pattern) -> bool:
         with suppress(OSError), self._opened(folder[:-1]) as parent:
-            os.rmdir(folder[-1], dir_fd=parent)
-            return True
+            # Even a removal that fails locks the parent, so ask first: each subfolder adds a link.
+            if os.lstat(folder[-1], dir_fd=parent).st_nlink <= 2:
+                os.rmdir(folder[-1], dir_fd=parent)
+                return True
         return False
 
     def _carry_out(self, order: Order) -> list[Outcome]:

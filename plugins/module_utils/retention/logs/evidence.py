@@ -24,7 +24,8 @@ def has_recent_logs(context: Context, locator: Locator, store: Store) -> bool | 
         recent = among("r.id", newest[start : start + _RECENT_RUNS])
         found = db.column(f"SELECT DISTINCT r.id FROM {sql.with_tasks} WHERE {recent} AND {ran} ORDER BY r.id DESC")
         for first in range(0, len(found), _RUNS_PER_LOOK):
-            runs = list(filter(is_safe, locator.runs(among("r.id", found[first : first + _RUNS_PER_LOOK]))))
+            runs = locator.runs(among("r.id", found[first : first + _RUNS_PER_LOOK]))
+            runs = [run for run in runs if is_safe(run.dag_id, run.run_id)]
             claims = locator.claims(runs, lambda run: True).listed(math.inf)
             # A file that may not be removed is evidence all the same.
             if any(outcome.files or outcome.obstacles for outcome in store.clear(claims, None, dry_run=True)):

@@ -123,7 +123,7 @@ class _LogPass:
         return result
 
     def _is_mine(self, dag_id: str) -> bool:
-        return bool(zlib.crc32(dag_id.encode()) % self._sharers == self._share)
+        return self._sharers == 1 or bool(zlib.crc32(dag_id.encode()) % self._sharers == self._share)
 
     def _batches(self) -> Iterator[tuple[list[int], Claims]]:
         context, selection = self._context, self._context.selection
@@ -131,15 +131,21 @@ class _LogPass:
         # Runs that keep their rows come up every night, so of those the newest, which still have logs, go first.
         waiting = islice(chain(selection.runs, reversed(selection.log_runs.ordered)), self._tally.position, None)
         while batch := list(islice(waiting, _RUNS_PER_BATCH)):
-            runs = [run for run in self._locator.runs(among("r.id", batch)) if self._is_mine(run.dag_id)]
-            revived = recheck.revived(context.db, [run.id for run in runs])
-            unsafe = {run.id for run in runs if not is_safe(run)}
-            runs = [run for run in runs if run.id not in revived and run.id not in unsafe]
+            named = context.db.stream(
+                f"SELECT r.id, r.dag_id, coalesce(r.run_id, '') FROM {context.sql.runs} WHERE {among('r.id', batch)}"
+            )
+            mine = {run: (dag_id, run_id) for run, dag_id, run_id in named if self._is_mine(dag_id)}
+            unsafe = {run for run, ids in mine.items() if not is_safe(*ids)}
+            # A run with no logs here has none to lose, and the row pass checks it again anyway.
+            here = [run for run, ids in mine.items() if run not in unsafe and self._locator.may_have_logs(*ids)]
+            revived = recheck.revived(context.db, here) if here else set()
+            going = [run for run in here if run not in revived]
+            runs = self._locator.runs(among("r.id", going)) if going else []
             claims = self._locator.claims(runs, partial(self._loses_its_logs, revived))
             self._keep(REVIVED, len(revived))
-            self._keep("its id leads out of its log folder", len(unsafe - revived))
+            self._keep("its id leads out of its log folder", len(unsafe))
             self._tally.position += len(batch)
-            yield [run.id for run in runs], claims
+            yield [run for run in mine if run not in revived and run not in unsafe], claims
 
     def _loses_its_logs(self, revived: set[int], run: int) -> bool:
         selection = self._context.selection
@@ -149,6 +155,8 @@ class _LogPass:
         runs, claims = batch
         listed = claims.listed(self._context.policy.now.timestamp())
         outcomes = self._clear("logs", listed, claims.spared)
+        missed = (claim.folder for claim, outcome in zip(listed, outcomes) if outcome == Outcome())
+        self._locator.presence.note_misses(folder[0] for folder in missed if len(folder) == 2)
         blocked: set[int] = set()
         written: set[int] = set()
         for claim, outcome in zip(listed, outcomes):

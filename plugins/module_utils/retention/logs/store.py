@@ -34,7 +34,8 @@ class Outcome:
 class Store(Protocol):
     name: str
 
-    def exists(self, folder: Pattern) -> bool: ...
+    def names(self, folder: Pattern, most: int) -> list[str] | None:
+        """What is directly inside; None if that is more than `most` or cannot be told."""
 
     def folders(self, folder: Pattern) -> dict[str, float]:
         """The time of last change by name, for the folders directly inside."""

@@ -10,6 +10,7 @@ import errno
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 from .shapes import Pattern, Shape
 from .store import Claim, Obstacle, Outcome
@@ -17,7 +18,7 @@ from .store import Claim, Obstacle, Outcome
 _TO_LIST = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # A handle that only names the folder costs no round trip.
 TO_PASS = _TO_LIST | getattr(os, "O_PATH", 0)
-ABSENT = (errno.ENOENT, errno.ENAMETOOLONG, errno.ESTALE)
+_ABSENT = (errno.ENOENT, errno.ENAMETOOLONG, errno.ESTALE)
 _MANY_FOLDERS = 64
 
 
@@ -32,11 +33,11 @@ def open_folder(parent: int, name: str, flags: int) -> int:
         raise FileNotFoundError(errno.ENOENT, "Not a folder") from None
 
 
-def entries(handle: int) -> list[os.DirEntry[str]]:
+def entries(handle: int, most: int | None = None) -> list[os.DirEntry[str]]:
     readable = os.open(".", _TO_LIST, dir_fd=handle)
     try:
         with os.scandir(readable) as listing:
-            found = list(listing)
+            found = list(islice(listing, most))
         for entry in found:
             entry.is_dir(follow_symlinks=False)  # remembered, and may need the handle
         return found
@@ -52,9 +53,9 @@ class Walk:
 
     def note(self, error: OSError, path: Pattern) -> bool:
         """Whether the path is gone after all: another host may have been first."""
-        if error.errno not in ABSENT:
+        if error.errno not in _ABSENT:
             self.outcome.obstacles.append(Obstacle(path, error.strerror))
-        return error.errno in ABSENT
+        return error.errno in _ABSENT
 
     def clear(self, parent: int, path: Pattern, shape: Shape, spared: Shape | None) -> bool:
         """Empties and removes the folder at the end of the path. Returns whether it is gone."""

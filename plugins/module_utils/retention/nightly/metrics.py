@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from pathlib import Path
 
+from ...drafts import write_whole
 from ...process import Json
-from .files import write_whole
 
 _PREFIX = "airflow_retention_"
 _HELP = {
@@ -42,4 +43,4 @@ def write_metrics(file: str, install: str, figures: Json) -> None:
         f"# HELP {_PREFIX}{name} {_HELP[name]}\n# TYPE {_PREFIX}{name} gauge\n{_PREFIX}{name}{label} {value}\n"
         for name, value in values.items()
     )
-    write_whole(path, text.encode(), 0o644)
+    write_whole(path, text.encode(), lambda draft: os.chmod(draft, 0o644))

@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ...drafts import write_whole
 from ...errors import ToolkitError
 from ...install.install import Install
 from ...install.location import Location
@@ -26,7 +27,6 @@ from ..options import ALL_OPTIONS
 from ..survey import survey
 from ..values import is_set
 from . import main
-from .files import write_whole
 from .mail import mail_settings
 
 _DEFAULT_TIME = (2, 30)
@@ -65,7 +65,7 @@ def set_up(install: Install, request: Json) -> Json:
         raise ToolkitError(f"A timer cannot start {command}: a path holds a backslash or a control character.")
     for path in () if request["check_mode"] else stale:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(path, wanted[path], 0o600)
+        write_whole(path, wanted[path])
     words = (word.replace('"', '\\"').replace("%", "%%") for word in command)
     return {
         "changed": bool(stale),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...errors import Refusal
 from ...metadata.database import DatabaseError
 from ...metadata.sql import bind
+from ...words import some
 from ..cascade import Step, walk
 from ..context import Context
 from .eraser import SKIP_TRIGGERS
@@ -55,7 +56,7 @@ def _require_privileges(context: Context, steps: list[Step]) -> None:
     answers = context.db.rows(f"SELECT {questions}")[0]
     lacking = [f"{right} on {table.name}" for (table, right), granted in zip(ordered, answers) if not granted]
     if lacking:
-        raise Refusal(f"The database user lacks {', '.join(lacking[:6])}{' and more' * (len(lacking) > 6)}.")
+        raise Refusal(f"The database user lacks {some(lacking, 6)}.")
 
 
 def _require_no_other_triggers(context: Context, steps: list[Step]) -> None:
