@@ -158,9 +158,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("releases", nargs="*", default=CURRENT)
     parser.add_argument("--files", type=int, default=300)
-    parser.add_argument(
-        "--pause", action="store_true", help="wait for Enter before the part that needs a quiet machine"
-    )
     arguments = parser.parse_args()
     tuned = [(release, profile) for release in arguments.releases for profile in PROFILES]
     untuned = [(release, "defaults") for release in arguments.releases]
@@ -175,9 +172,6 @@ def main() -> None:
             steady = dict(
                 zip(tuned, pool.map(lambda case: sites[case].steady_state(PROFILES[case[1]]), tuned), strict=True)
             )
-        if arguments.pause:
-            print("Quiet the machine, then press Enter.", flush=True)
-            input()
         print("| Airflow | Profile | Interval | CPU | Wait | Edit to a DAG file | Edit to an import | Load |")
         prompt = {}
         for case in tuned + untuned:
