@@ -10,6 +10,7 @@ from pathlib import Path
 from harness.history import History
 
 from .bench import Bench, files_in, require_same
+from .memory import host_memory
 from .slowfs import calls, slowfs
 from .timing import Figure, module, playbook, timed
 
@@ -36,11 +37,14 @@ def _clean(bench: Bench, database: str, root: Path, history: History, expired: r
     return module("airflow_log_cleanup", bench.variables(database, root), before=before).seconds
 
 
-def day_of_logs(bench: Bench) -> Iterator[Figure]:
+def day_of_logs(bench: Bench) -> Iterator[Figure | str]:
     history, expired = bench.scaled(History(dags=1000, runs=52, days=1.04)), range(50)
     work = f"{history.dags * 250:,} logs on slowfs, module"
     with bench.filled(history) as database, bench.tree(history, range(52)) as tree, slowfs(tree) as mount:
-        ours, left = _clean(bench, database, mount, history, expired), files_in(tree)
+        with host_memory() as megabytes:
+            ours = _clean(bench, database, mount, history, expired)
+        left = files_in(tree)
+    yield f"{work}: at most {max(megabytes):.0f} MB on the host."
     yield Figure(work, "serial `shutil.rmtree`, sampled", ours, _sampled_rmtree(bench, history, expired), 45)
     # In the order of the database, each process is in another DAG's folder, which is the best case for it.
     listed = "\0".join(_run_folders(history, expired)).encode()

@@ -13,6 +13,7 @@ from harness.history import History
 from harness.servers import mysql
 
 from .bench import Bench, require_same
+from .memory import host_memory
 from .timing import Figure, module, playbook, timed
 from .writer import beside_a_writer
 
@@ -150,6 +151,11 @@ def growth(bench: Bench) -> Iterator[str]:
     for dags in (56, 560):
         history = bench.scaled(History(dags=dags, runs=992, days=31))
         with bench.filled(history) as database, bench.tree(history, range(990, 992), on_disk=True) as logs:
-            run = playbook("cleanup", **bench.variables(database, logs), retention_before=history.cutoff(_BACKLOG))
+            variables = bench.variables(database, logs)
+            with host_memory() as megabytes:
+                run = playbook("cleanup", **variables, retention_before=history.cutoff(_BACKLOG))
         tasks = history.dags * _BACKLOG * 5
-        yield f"{tasks:,} expired tasks: {run.seconds / tasks * 1e6:.1f} µs each, peak {run.peak_megabytes:.0f} MB."
+        yield (
+            f"{tasks:,} expired tasks: {run.seconds:.1f} s, {run.seconds / tasks * 1e6:.1f} µs each; at most "
+            f"{max(megabytes):.0f} MB on the host, and {run.peak_megabytes:.0f} MB in any one process."
+        )

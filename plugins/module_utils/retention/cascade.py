@@ -39,6 +39,17 @@ class Step(NamedTuple):
                 root = f"rowid IN (SELECT c.rowid FROM ({parents}) p CROSS JOIN {key.child.sql} c ON {matches})"
         return root
 
+    def deletion(self, dialect: Dialect, root: str) -> str:
+        if dialect.name != "postgresql" or not self.path:
+            return f"DELETE FROM {self.table.sql} WHERE {self.condition(dialect, root)}"
+        # For an IN, PostgreSQL would first weed out duplicate keys, and then probe even a small table for each.
+        *above, key = self.path
+        parents = Step(key.parent, tuple(above), True).condition(dialect, root)
+        keys = ", ".join(f"{dialect.quote(name)} AS _key{place}" for place, name in enumerate(key.parent_columns))
+        matches = " AND ".join(f"{dialect.quote(name)} = _key{place}" for place, name in enumerate(key.columns))
+        joined = f"(SELECT {keys} FROM {key.parent.sql} WHERE {parents}) _parent"
+        return f"DELETE FROM {self.table.sql} USING {joined} WHERE {matches}"
+
 
 def references(schema: Schema) -> list[ForeignKey]:
     declared = list(dict.fromkeys(schema.foreign_keys))

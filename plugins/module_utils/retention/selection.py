@@ -59,15 +59,16 @@ def select(db: Database, schema: Schema, policy: Policy) -> Selection:
     log_runs: list[int] = []
     kept: Counter[str] = Counter()
     while first is not None and first <= last:
-        old = f"r.id >= {first} AND r.id < {first + _IDS_PER_QUERY} AND {past_a_cutoff}"
+        # By ids alone, since a planner cannot guess how many runs are past a cutoff.
+        span = f"r.id BETWEEN {first} AND {min(first + _IDS_PER_QUERY - 1, last, newest_id)}"
         task_ages = dict(
             db.stream(
                 f"""SELECT r.id, max(CASE {task_age} END) FROM {sql.with_tasks}
-                    WHERE {old} AND {any_of(sql.task_active, sql.task_touched_since(cutoffs[0]))} GROUP BY r.id"""
+                    WHERE {span} AND {any_of(sql.task_active, sql.task_touched_since(cutoffs[0]))} GROUP BY r.id"""
             )
         )
         for run, dag_id, state, own_age in db.stream(
-            f"SELECT r.id, r.dag_id, r.state, CASE {age} END FROM {sql.runs} WHERE {old} AND r.id <= {newest_id}"
+            f"SELECT r.id, r.dag_id, r.state, CASE {age} END FROM {sql.runs} WHERE {span} AND {past_a_cutoff}"
         ):
             whole_age = max(own_age, task_ages.get(run, 0))
             life = policy.cutoffs(dag_id, state)

@@ -19,7 +19,7 @@ _TO_LIST = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # A handle that only names the folder costs no round trip.
 TO_PASS = _TO_LIST | getattr(os, "O_PATH", 0)
 _ABSENT = (errno.ENOENT, errno.ENAMETOOLONG, errno.ESTALE)
-_MANY_FOLDERS = 64
+_MANY_FOLDERS, _FOLDERS_A_TURN = 64, 16
 
 
 def open_folder(parent: int, name: str, flags: int) -> int:
@@ -89,16 +89,20 @@ class Walk:
                 folders.append(((*path, name), inside, spared and spared.enter(name)))
             else:
                 empty = False
-        if self._pool and len(folders) > _MANY_FOLDERS:
-            walks = [Walk(self._claim, self._dry_run, None) for _ in folders]
-            gone = list(self._pool.map(lambda walk, folder: walk.clear(handle, *folder), walks, folders))
+        if not self._pool or len(folders) <= _MANY_FOLDERS:
+            gone = [self.clear(handle, *folder) for folder in folders]
+            return empty and all(gone)
+        # Removals in one folder go one at a time, so it takes turns with other wide folders at the shared pool.
+        for start in range(0, len(folders), _FOLDERS_A_TURN):
+            turn = folders[start : start + _FOLDERS_A_TURN]
+            walks = [Walk(self._claim, self._dry_run, None) for _ in turn]
+            gone = list(self._pool.map(lambda walk, folder: walk.clear(handle, *folder), walks, turn))
+            empty &= all(gone)
             for walk in walks:
                 self.outcome.files += walk.outcome.files
                 self.outcome.emptied |= walk.outcome.emptied
                 self.outcome.obstacles += walk.outcome.obstacles
-        else:
-            gone = [self.clear(handle, *folder) for folder in folders]
-        return empty and all(gone)
+        return empty
 
     def _remove_file(self, folder: int, path: Pattern) -> bool:
         try:

@@ -30,7 +30,7 @@ class Batcher(Generic[Batch]):
 
         The floor matters where a statement has a fixed cost, such as scanning a table that lacks an index.
         """
-        self.size, self._least, self._most, self._split = least, least, most, split
+        self.size, self._least, self.most, self._split = least, least, most, split
         self.failed: list[tuple[Batch, str]] = []
         self._in_a_row = 0
         self._lock = threading.Lock()
@@ -40,7 +40,7 @@ class Batcher(Generic[Batch]):
         started = time.monotonic()
         whole = self._narrow(batch, work)
         factor = min(4.0, _AIM_SECONDS / max(time.monotonic() - started, 1e-4)) if whole else 0.5
-        self.size = max(self._least, min(self._most, int(size * factor)))
+        self.size = min(self.most, max(self._least, int(size * factor)))
 
     def _narrow(self, batch: Batch, work: Callable[[Batch], bool]) -> bool:
         try:

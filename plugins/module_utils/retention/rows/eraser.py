@@ -83,15 +83,14 @@ class Eraser:
         with_rows = self._with_rows(steps).difference(left_to_cascade)
         done: list[Step] = []
         for step in (step for step in steps if step.table in with_rows):
-            condition = step.condition(dialect, root)
             with self.on(step.table):
                 if self.dry_run:
                     # A row that two paths reach is deleted by the first.
                     same = (each for each in done if each.table is step.table and not each.unlinks)
                     not_yet = (f"({each.condition(dialect, root)}) IS NOT TRUE" for each in same)
-                    count = self._count(step.table, all_of(condition, *not_yet))
+                    count = self._count(step.table, all_of(step.condition(dialect, root), *not_yet))
                 else:
-                    count = self._apply(step, condition)
+                    count = self._apply(step, root)
             if count:
                 (self._change.unlinked if step.unlinks else self._change.removed)[step.table.name] += count
             done.append(step)
@@ -140,9 +139,9 @@ class Eraser:
     def _count(self, table: Table, condition: str) -> int:
         return int(self.db.value(f"SELECT count(*) FROM {table.sql} WHERE {condition}"))
 
-    def _apply(self, step: Step, condition: str) -> int:
+    def _apply(self, step: Step, root: str) -> int:
         table, dialect = step.table, self.db.dialect
-        columns, statement = list(table.types), f"DELETE FROM {table.sql} WHERE {condition}"
+        columns, condition, statement = list(table.types), step.condition(dialect, root), step.deletion(dialect, root)
         if step.unlinks:
             link = step.path[-1].columns
             columns = [*table.key, *link]

@@ -22,7 +22,7 @@ from .tally import Tally
 LOCKED = "another connection holds a lock on it"
 FAILED = "its rows could not be deleted"
 
-_MOST_TASKS = 10_000
+_MOST_RUNS, _MOST_TASKS = 2000, 10_000
 
 Batch = List[Bundle]
 
@@ -40,7 +40,7 @@ class RunPhase:
         self._context, self._tally, self._sql = context, tally, context.sql
         self._recheck = Recheck(context, context.selection)
         self._steps = walk(context.schema, "dag_run")
-        self._batcher: Batcher[Batch] = Batcher(least=20, most=2000, split=_halves)
+        self._batcher: Batcher[Batch] = Batcher(least=20, most=_MOST_RUNS, split=_halves)
         self._bundles = {
             run: bundle for bundle in events.bundles(context.db, context.schema, context.policy) for run in bundle.runs
         }
@@ -115,8 +115,11 @@ class RunPhase:
             found = db.rows(f"SELECT id, max(alive), count(*) FROM ({tasks}) t GROUP BY id")
         except DatabaseError:
             raise (TooBig if can_split else _TaskLocked) from None
-        if can_split and sum(row[2] for row in found) == _MOST_TASKS:
+        task_count = int(sum(row[2] for row in found))
+        if can_split and task_count == _MOST_TASKS:
             raise TooBig
+        # Aims below the limit, since a batch that reaches it has taken its locks in vain.
+        self._batcher.most = max(1, min(_MOST_RUNS, len(runs) * _MOST_TASKS * 4 // (5 * task_count + 1)))
         revived = [run for run in expired if not expired[run] or run in anchors] + [row[0] for row in found if row[1]]
         return {**dict.fromkeys(busy, LOCKED), **dict.fromkeys(revived, REVIVED)}
 
