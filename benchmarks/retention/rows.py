@@ -19,8 +19,6 @@ from .writer import beside_a_writer
 
 _MILLION = History(dags=202, runs=992, days=31)
 _ONE_DAY, _BACKLOG = 32, 893
-# `batch_sizes` compares the choices.
-_BATCH_SIZES = {"3.4": ["--batch-size", "100000"]}
 
 
 class Outcome(NamedTuple):
@@ -59,9 +57,8 @@ def trimming(release: str, bench: Bench) -> Iterator[Figure | str]:
         bench.airflow(template, release).cli("version")
 
         def theirs(cutoff: datetime) -> Outcome:
-            return measure(
-                lambda database: _db_clean(bench.airflow(database, release), cutoff, *_BATCH_SIZES.get(release, []))
-            )
+            # With no --batch-size, which `batch_sizes` finds to be fastest.
+            return measure(lambda database: _db_clean(bench.airflow(database, release), cutoff))
 
         def whole(cutoff: datetime, **options: Any) -> Outcome:
             def clean(database: str) -> float:

@@ -44,6 +44,7 @@ class Host:
     def play(self, name, *arguments, **changes):
         variables = {
             **self.address,
+            "ansible_python_interpreter": sys.executable,
             "airflow_home": str(self.site.home),
             "airflow_python": str(airflow_python("2.11")),
             "airflow_env_file": self.env_file,

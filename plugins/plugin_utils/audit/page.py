@@ -9,6 +9,7 @@ import jinja2
 
 from ...module_utils.audit.kinds import CALLS
 from ...module_utils.process import Json
+from ...module_utils.words import counted
 from ..schedule_report import fragment
 from . import words
 from .report import failures
@@ -26,7 +27,7 @@ def render_page(report: Json) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    helpers = (words.counted, words.duration, words.listing, words.percent, words.route, words.where, part_of, parts)
+    helpers = (counted, words.duration, words.listing, words.percent, words.route, words.where, part_of, parts)
     environment.filters.update({helper.__name__: helper for helper in helpers})
     template = environment.from_string(Path(__file__).with_name("report.html.j2").read_text(encoding="utf-8"))
     return template.render(report, failures=failures(report["files"]), part_names=_PARTS, schedule_fragment=fragment)
