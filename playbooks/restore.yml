@@ -4,6 +4,7 @@
   gather_facts: false
   become: "{{ airflow_user is defined }}"
   become_user: "{{ airflow_user | default('root') }}"
+  vars_files: vars/connection.yml
   tasks:
     - name: Put archived rows back
       ansible.builtin.import_role:

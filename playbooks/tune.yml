@@ -4,6 +4,7 @@
   gather_facts: false
   become: "{{ airflow_user is defined }}"
   become_user: "{{ airflow_user | default('root') }}"
+  vars_files: vars/connection.yml
   roles:
     # First, so that a refused pattern changes nothing and auto counts only the files that are left.
     - airflow_ops.toolkit.airflowignore

@@ -69,7 +69,8 @@ def describe(error: Exception) -> str:
     if isinstance(error, ToolkitError):
         return str(error)
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+        cure = " Set airflow_user to the account that Airflow runs as." if isinstance(error, PermissionError) else ""
+        return f"{error.filename}: {error.strerror}.{cure}"
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} at {os.path.basename(place.filename)}:{place.lineno}: {error}"
 

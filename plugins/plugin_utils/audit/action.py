@@ -9,7 +9,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ...module_utils.errors import ToolkitError
-from ...module_utils.process import Json, describe
+from ...module_utils.process import Json
 from .. import action, once_per_install
 from .audit import run_audit
 from .host import Host
@@ -43,8 +43,10 @@ class _Audit(action.ActionModule):
             written = write_reports(folder, report, patch) if folder and not options["check_mode"] else []
         except _StepFailed as failure:
             return dict(failure.args[0])
-        except (ToolkitError, OSError) as error:
-            return {"failed": True, "msg": describe(error)}
+        except ToolkitError as error:
+            return {"failed": True, "msg": str(error)}
+        except OSError as error:
+            return {"failed": True, "msg": f"On the controller, {error.filename}: {error.strerror}."}
         result = {
             "changed": False,
             "summary": summarize(report, folder, bool(written)),
