@@ -18,7 +18,10 @@ HERE, TO_COME, FINISHED, LEFT_OUT = "here", "to come", "finished", "left out"
 
 def cause(result: Json) -> str:
     """When a module cannot even start, the reason is only in its stderr."""
-    return " ".join([result.get("msg", "The host did not answer."), *result.get("module_stderr", "").splitlines()[-1:]])
+    last_words = result.get("module_stderr", "").strip().splitlines()[-3:]
+    if last_words:
+        return " ".join(["Ansible could not run the module:", *last_words])
+    return str(result.get("msg", "The host did not answer."))
 
 
 @dataclass

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from ..words import counted
 from .release import dotted
 from .site import Choice, Site, duration, same
 from .workload import Workload
@@ -100,7 +101,7 @@ def _interval(site: Site, host: Host, round_seconds: float) -> Choice:
 
     interval = next((each for each in allowed if percent(each) <= host.cpu_budget), allowed[-1])
     reason = (
-        f"{files} files take {cpu_seconds:.1f} s of CPU a round, which is {percent(interval):.1f}% "
+        f"a round of {counted(files, 'file')} takes {cpu_seconds:.1f} s of CPU, which is {percent(interval):.1f}% "
         f"of {host.cores} cores at this interval"
     )
     if percent(interval) <= host.cpu_budget:
@@ -135,7 +136,7 @@ def _pool(site: Site, host: Host, parsers: float) -> Choice:
     fitting = (size for size in range(wanted, default, -1) if _peak_connections(site, host, size, parsers) <= room)
     size = next(fitting, default)
     peak = _peak_connections(site, host, size, parsers)
-    reason = f"suits {host.workload.files} files" if size == wanted else "the database has no room for more"
+    reason = f"suits {counted(host.workload.files, 'file')}" if size == wanted else "the database has no room for more"
     cost = f"up to {peak:.0f} connections if every pool fills at once, of {host.connections} allowed"
     if peak == math.inf:
         cost = f"parallelism or the pool's overflow is unlimited, so nothing keeps connections under {host.connections}"
