@@ -14,8 +14,9 @@ class ActionModule(action.ActionModule):
     def run_slices(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         if boolean(arguments.get("once_per_install", True)):
             # Failed hosts count too: otherwise a failure would hand the work to the next host.
-            peers = Installs(self, variables).peers()
-            chosen = next(host for host in variables["ansible_play_hosts_all"] if host in peers)
-            if chosen != variables["inventory_hostname"]:
+            install_of, own = Installs(self, variables).name_of, variables["inventory_hostname"]
+            peers = (host for host in variables["ansible_play_hosts_all"] if install_of(host) == install_of(own))
+            chosen = next(peers, own)
+            if chosen != own:
                 return {"skipped": True, "changed": False, "msg": f"{chosen} acts for this install."}
         return super().run_slices(arguments, variables)

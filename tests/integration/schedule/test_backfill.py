@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from ansible_collections.airflow_ops.toolkit.plugins.module_utils.errors import 
 from harness.airflow import on_sqlite
 from harness.ansible import playbook
 from harness.releases import CURRENT
+from harness.servers import wait_until
 from tests.integration.schedule.asking import add_run, backfilled, deploy, inside, register, sql
 
 DAILY = "schedule='@daily', start_date=datetime(2021, 1, 1), catchup=False"
@@ -187,6 +189,26 @@ def test_airflow_2_takes_up_an_interrupted_run_and_touches_no_other(tmp_path):
     assert each(result, "action") == ["resume", "keep", "create"] and not result.get("failed")
     assert [state for _, state in runs_of(airflow, "daily")] == ["success", "failed", "success"]
     assert sql(airflow, "SELECT * FROM dag_run WHERE id = 2") == kept
+
+
+@pytest.mark.slow
+def test_without_waiting_the_backfill_goes_on_by_itself(tmp_path):
+    airflow = on_sqlite("2.11", tmp_path)
+    deploy(airflow, daily=DAILY)
+    result = backfilled(airflow, "daily", "2022-01-01", "2022-01-01", wait=False)
+    assert result["changed"] and says(result, "goes on in the background") and runs_of(airflow, "daily") == []
+    wait_until(lambda: "ended with status 0" in Path(result["log"]).read_text(), 120, "the backfill")
+    assert runs_of(airflow, "daily") == [("2022-01-01", "success")]
+
+
+@pytest.mark.slow
+def test_airflow_3_takes_a_backfill_of_a_dag_that_depends_on_the_past(tmp_path):
+    airflow = on_sqlite("3.4", tmp_path)
+    deploy(airflow, daily=DAILY + ", default_args={'depends_on_past': True}")
+    register(airflow)
+    add_run(airflow, "daily", "2022-01-01", "failed")
+    assert not backfilled(airflow, "daily", "2022-01-02", "2022-01-03").get("failed")
+    assert [state for _, state in runs_of(airflow, "daily")] == ["failed", "queued", "queued"]
 
 
 @pytest.mark.slow

@@ -79,7 +79,7 @@ def test_auto_and_the_ignore_file_reach_the_environment(aws):
     output = tune("--diff", "-vvv", airflowignore_apply_proposals=True, scheduler_tuning_cpu_budget=0.001)
     assert "The update succeeded" in output, output
     assert "hunter2" not in output
-    assert "1 files take" in output
+    assert "a round of 1 file takes" in output
     (update,) = aws.updates
     assert update["WorkerReplacementStrategy"] == "GRACEFUL"
     assert update["AirflowConfigurationOptions"]["smtp.smtp_password"] == "hunter2"

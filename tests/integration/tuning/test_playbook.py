@@ -36,7 +36,7 @@ def test_a_dry_run_a_real_run_and_a_second_run(tmp_path, write, dag_source, snap
     dry = playbook("tune", "--check", "--diff", "-vvv", **variables)
     assert "changed=2 " in dry.stdout, dry.stdout
     assert "+[scheduler] min_file_process_interval = 300" in dry.stdout
-    assert "3 files take" in dry.stdout
+    assert "a round of 3 files takes" in dry.stdout
     assert "hunter2" not in dry.stdout
     assert snapshot(tmp_path) == before
 

@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.errors import Refusal
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention import pace
+from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.rows import run_phase
 from harness.history import History, engine
 from tests.support.fixtures import on
 from tests.support.site import ago
@@ -177,3 +178,23 @@ def test_a_running_service_keeps_its_job_row_whatever_the_cutoff(site):
     alive, _ = (site.insert("job", state="running", latest_heartbeat=ago(days)) for days in (0.001, 2))
     site.clean(days=0)
     assert site.column("SELECT id FROM job") == [alive["id"]]
+
+
+@on(MYSQL)
+def test_the_documented_mysql_grant_is_enough(site):
+    site.add_run("etl", 50, rich=True)
+    fresh = site.add_run("etl", 1)
+    site.sql("CREATE USER cleaner IDENTIFIED BY 'secret'")
+    site.sql(f"GRANT SELECT, UPDATE, DELETE ON {site.url.rpartition('/')[2]}.* TO cleaner")
+    site.url = site.url.replace("root@", "cleaner:secret@")
+    assert site.survey()["expired_runs"] == 1
+    assert site.clean()["rows"]["xcom"] == 1 and site.run_ids() == {fresh["id"]}
+
+
+def test_batches_of_wide_runs_are_not_locked_in_vain(site, monkeypatch):
+    monkeypatch.setattr(run_phase, "_MOST_TASKS", 100)
+    History(dags=1, runs=200, days=100, tasks=10).write_rows(site.url)
+    splits = []
+    monkeypatch.setattr(run_phase, "_halves", lambda batch, halves=run_phase._halves: splits.append(1) or halves(batch))
+    assert site.clean_rows(rows_only=True, connections=1)["rows"]["dag_run"] > 130
+    assert len(splits) == 3  # the first batch of 20 runs, and its two halves
