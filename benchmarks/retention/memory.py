@@ -26,11 +26,11 @@ def _megabytes(pid: int, on_host: bool = False) -> float:
 
 @contextmanager
 def host_memory() -> Iterator[list[float]]:
-    """Afterwards the result holds a sample, in megabytes, for each fifth of a second."""
+    """Afterwards the result holds a sample, in megabytes, for each second."""
     samples, done = [0.0], threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.2):
+        while not done.wait(1):
             samples.append(_megabytes(os.getpid()))
 
     watcher = threading.Thread(target=watch)

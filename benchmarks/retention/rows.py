@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
+from statistics import median
 from typing import Any, NamedTuple
 
 from harness.airflow import Airflow
@@ -75,7 +77,10 @@ def trimming(release: str, bench: Bench) -> Iterator[Figure | str]:
             require_same(ours.left, other.left, "rows")
             return Figure(f"{release}: {work}", "`airflow db clean`", ours.seconds, other.seconds, target)
 
-        yield figure("one day of rows, module", alone(day), theirs(day), 2.5)
+        # Noise is a large share of so short a run, so each side gives its median of three.
+        sides = zip(*[(alone(day), theirs(day)) for _ in range(3)], strict=True)
+        ours, other = (sorted(side, key=attrgetter("seconds"))[1] for side in sides)
+        yield figure("one day of rows, module", ours, other, 2.5)
         other, plain = theirs(backlog), whole(backlog)
         yield figure("90% of the rows, `cleanup.yml`", plain, other, 2)
         yield figure("the same, skipping triggers", whole(backlog, retention_skip_fk_triggers=True), other, 4)
@@ -87,8 +92,9 @@ def trimming(release: str, bench: Bench) -> Iterator[Figure | str]:
         for name, outcome in (("cleanup.yml", plain), ("db clean", other)):
             longest, p99 = outcome.watched["longest"], outcome.watched["p99"] * 1000
             yield f"{release}, {name}: longest transaction {longest:.2f} s, writer's p99 {p99:.1f} ms."
-        idle = playbook("cleanup", **bench.variables(template, logs, release), retention_days=40)
-        yield f"{release}: nothing to do among {history.dags * 992 * 5:,} tasks takes {idle.seconds:.1f} s."
+        variables = bench.variables(template, logs, release)
+        idle = median(playbook("cleanup", **variables, retention_days=40).seconds for _ in range(3))
+        yield f"{release}: nothing to do among {history.dags * 992 * 5:,} tasks takes {idle:.1f} s."
 
 
 def batch_sizes(bench: Bench) -> Iterator[str]:
@@ -152,7 +158,5 @@ def growth(bench: Bench) -> Iterator[str]:
             with host_memory() as megabytes:
                 run = playbook("cleanup", **variables, retention_before=history.cutoff(_BACKLOG))
         tasks = history.dags * _BACKLOG * 5
-        yield (
-            f"{tasks:,} expired tasks: {run.seconds:.1f} s, {run.seconds / tasks * 1e6:.1f} µs each; at most "
-            f"{max(megabytes):.0f} MB on the host, and {run.peak_megabytes:.0f} MB in any one process."
-        )
+        each = run.seconds / tasks * 1e6
+        yield f"{tasks:,} expired tasks: {run.seconds:.1f} s, {each:.1f} µs each, {max(megabytes):.0f} MB on the host."

@@ -17,7 +17,6 @@ from harness import ROOT
 
 class Timing(NamedTuple):
     seconds: float
-    peak_megabytes: float  # of the largest process
     output: str
 
 
@@ -61,10 +60,9 @@ def playbook(name: str | Path, *arguments: str, from_first_task: bool = False, *
             started = time.perf_counter()
         if from_first_task and line.startswith("PLAY RECAP"):
             ended = time.perf_counter()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if process.wait():
         raise RuntimeError("".join(lines))
-    return Timing((ended if from_first_task else time.perf_counter()) - started, usage.ru_maxrss / 1000, "".join(lines))
+    return Timing((ended if from_first_task else time.perf_counter()) - started, "".join(lines))
 
 
 def module(name: str, variables: dict[str, Any], **options: Any) -> Timing:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from datetime import date
 from typing import Any
@@ -16,6 +17,8 @@ from ..module_utils.bridge import LOCATION_OPTIONS, SEALED_NAMES
 class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        # Packing a module builds many syntax trees, which the collector would go through again and again.
+        gc.set_threshold(100_000)
         variables = task_vars or {}
         if "_raw_params" in variables:
             # Ansible keeps what follows a space in `-e name=a b` under this name, and a cut date is still a date.

@@ -62,7 +62,7 @@ class Host:
 @pytest.fixture
 def host(site, tmp_path):
     site.add_run("etl", 50, rich=True), site.add_run("etl", 1)
-    with suppress(Exception):
+    if not site.sql("SELECT 1 FROM pg_roles WHERE rolname = 'newcomer'"):
         site.sql(f"CREATE ROLE newcomer LOGIN PASSWORD '{PASSWORD}'")
     site.sql("GRANT SELECT, UPDATE, DELETE, INSERT ON ALL TABLES IN SCHEMA public TO newcomer")
     with sshd() as address:
@@ -90,14 +90,14 @@ def command_lines():
 def test_each_mistake_is_named_and_deletes_nothing(host, tmp_path):
     (tmp_path / "empty").mkdir()
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    port = re.search(r":\d+/", host.url)[0]
+    down = host.environment("down.env", re.sub(r":\d+/", f":{free_port()}/", host.url))
     mistakes = {
         "airflow_home is /no/such/home": {"airflow_home": "/no/such/home"},
         "No database is set in": {"airflow_env_file": None},
         "password authentication failed": {"airflow_db_url": host.url.replace(PASSWORD, PASSWORD + "x")},
         "Write an @ in the password as %40": {"airflow_db_url": host.url.replace(PASSWORD, f"x@{PASSWORD}")},
         "Connection refused": {
-            "airflow_env_file": host.environment("down", host.url.replace(port, f":{free_port()}/"))
+            "airflow_env_file": down
         },
         "wrong folder or an empty mount point": {"airflow_log_dir": str(tmp_path / "empty")},
         "SQLAlchemy is not installed in": {"airflow_python": str(tmp_path / "bare/bin/python")},
