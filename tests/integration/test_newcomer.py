@@ -96,9 +96,7 @@ def test_each_mistake_is_named_and_deletes_nothing(host, tmp_path):
         "No database is set in": {"airflow_env_file": None},
         "password authentication failed": {"airflow_db_url": host.url.replace(PASSWORD, PASSWORD + "x")},
         "Write an @ in the password as %40": {"airflow_db_url": host.url.replace(PASSWORD, f"x@{PASSWORD}")},
-        "Connection refused": {
-            "airflow_env_file": down
-        },
+        "Connection refused": {"airflow_env_file": down},
         "wrong folder or an empty mount point": {"airflow_log_dir": str(tmp_path / "empty")},
         "SQLAlchemy is not installed in": {"airflow_python": str(tmp_path / "bare/bin/python")},
         "Check airflow_python": {"airflow_python": "/no/such/python"},
