@@ -17,6 +17,8 @@ from .history import Expiry, History
 from .tally import Tally
 
 _FEW_ROWS = 20_000
+# Plain rows go so fast that a larger batch is a burst of WAL, which every commit of Airflow's then waits to flush.
+_MOST_ROWS = 10_000
 
 
 class Range(NamedTuple):
@@ -34,7 +36,7 @@ class HistoryPhase:
         self._steps = walk(context.schema, history.table.name, history.users)
         # Rows that a foreign key can point at are locked by name, and each may cost a scan of the table that points.
         self._is_parent = any(key.parent is history.table for key in context.schema.foreign_keys)
-        least, most = (5, 2000) if self._is_parent or history.condition else (1000, 100_000)
+        least, most = (5, 2000) if self._is_parent or history.condition else (1000, _MOST_ROWS)
         self._batcher: Batcher[Range] = Batcher(least, most, self._halves)
 
     def extent(self) -> Range | None:
