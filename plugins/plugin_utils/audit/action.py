@@ -46,7 +46,7 @@ class _Audit(action.ActionModule):
         except ToolkitError as error:
             return {"failed": True, "msg": str(error)}
         except OSError as error:
-            return {"failed": True, "msg": f"On the controller, {error.filename}: {error.strerror}."}
+            return {"failed": True, "msg": f"On the controller: {error}"}
         result = {
             "changed": False,
             "summary": summarize(report, folder, bool(written)),
