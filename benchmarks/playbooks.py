@@ -48,11 +48,12 @@ def timings(bench: Bench, name: str, release: str) -> Iterator[tuple[str, float]
         size.history.write_logs(airflow.logs)
         local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         hosts = {f"host{number}": local for number in range(size.hosts)}
-        (folder / "hosts.json").write_text(json.dumps({"airflow": {"hosts": hosts}}))
+        inventory = f"{folder}/hosts.json"
+        Path(inventory).write_text(json.dumps({"airflow": {"hosts": hosts}}))
 
         def play(playbook_name: str, *arguments: str, **variables: Any) -> tuple[str, float]:
-            timing = playbook(playbook_name, "-i", f"{folder}/hosts.json", *arguments, **airflow.variables, **variables)
-            return " ".join([playbook_name, *arguments]), timing.seconds
+            seconds = playbook(playbook_name, "-i", inventory, *arguments, **airflow.variables, **variables)
+            return " ".join([playbook_name, *arguments]), seconds
 
         archive = {"retention_archive_dir": folder / "archive"}
         yield play("status")

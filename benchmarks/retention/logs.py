@@ -34,7 +34,7 @@ def _sampled_rmtree(bench: Bench, history: History, expired: range) -> float:
 
 def _clean(bench: Bench, database: str, root: Path, history: History, expired: range) -> float:
     before = history.cutoff(len(expired)).isoformat()
-    return module("airflow_log_cleanup", bench.variables(database, root), before=before).seconds
+    return module("airflow_log_cleanup", bench.variables(database, root), before=before)
 
 
 def day_of_logs(bench: Bench) -> Iterator[Figure | str]:
@@ -58,7 +58,7 @@ def day_of_logs(bench: Bench) -> Iterator[Figure | str]:
 def logs_and_rows(bench: Bench) -> Iterator[Figure]:
     history, expired = History(dags=150, runs=50, days=1.04), range(48)
     with bench.filled(history) as database, bench.tree(history, range(50)) as tree, slowfs(tree) as mount:
-        ours = playbook("cleanup", **bench.variables(database, mount), retention_before=history.cutoff(48)).seconds
+        ours = playbook("cleanup", **bench.variables(database, mount), retention_before=history.cutoff(48))
         require_same(files_in(tree), set(history.log_paths(range(48, 50))), "logs")
         require_same(bench.server.query(database, "SELECT count(*) FROM task_instance"), [(1500,)], "rows")
     theirs = _sampled_rmtree(bench, history, expired)

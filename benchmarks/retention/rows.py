@@ -48,7 +48,7 @@ def _db_clean(airflow: Airflow, cutoff: datetime, *options: str) -> float:
 
 
 def _rows_module(airflow: Airflow, cutoff: datetime, **options: Any) -> float:
-    return module("airflow_db_cleanup", airflow.variables, before=cutoff, rows_only=True, **options).seconds
+    return module("airflow_db_cleanup", airflow.variables, before=cutoff, rows_only=True, **options)
 
 
 def trimming(release: str, bench: Bench) -> Iterator[Figure | str]:
@@ -66,7 +66,7 @@ def trimming(release: str, bench: Bench) -> Iterator[Figure | str]:
             def clean(database: str) -> float:
                 return playbook(
                     "cleanup", **bench.variables(database, logs, release), retention_before=cutoff, **options
-                ).seconds
+                )
 
             return measure(clean)
 
@@ -93,7 +93,7 @@ def trimming(release: str, bench: Bench) -> Iterator[Figure | str]:
             longest, p99 = outcome.watched["longest"], outcome.watched["p99"] * 1000
             yield f"{release}, {name}: longest transaction {longest:.2f} s, writer's p99 {p99:.1f} ms."
         variables = bench.variables(template, logs, release)
-        idle = median(playbook("cleanup", **variables, retention_days=40).seconds for _ in range(3))
+        idle = median(playbook("cleanup", **variables, retention_days=40) for _ in range(3))
         yield f"{release}: nothing to do among {history.dags * 992 * 5:,} tasks takes {idle:.1f} s."
 
 
@@ -156,7 +156,7 @@ def growth(bench: Bench) -> Iterator[str]:
         with bench.filled(history) as database, bench.tree(history, range(990, 992), on_disk=True) as logs:
             variables = bench.variables(database, logs)
             with host_memory() as megabytes:
-                run = playbook("cleanup", **variables, retention_before=history.cutoff(_BACKLOG))
+                seconds = playbook("cleanup", **variables, retention_before=history.cutoff(_BACKLOG))
         tasks = history.dags * _BACKLOG * 5
-        each = run.seconds / tasks * 1e6
-        yield f"{tasks:,} expired tasks: {run.seconds:.1f} s, {each:.1f} µs each, {max(megabytes):.0f} MB on the host."
+        each = seconds / tasks * 1e6
+        yield f"{tasks:,} expired tasks: {seconds:.1f} s, {each:.1f} µs each, {max(megabytes):.0f} MB on the host."

@@ -37,7 +37,7 @@ def _clean(
                 "retention_before": history.cutoff(history.runs - 2),
                 **options,
             }
-            seconds = playbook("cleanup", *arguments, **variables).seconds
+            seconds = playbook("cleanup", *arguments, **variables)
         if not arguments:
             require_same(files_in(tree), set(history.log_paths(kept, old_layout)), "logs")
     return seconds
@@ -90,7 +90,7 @@ def shapes(bench: Bench) -> Iterator[str]:
     with bench.filled(_USUAL) as database:
         variables = {**bench.airflow(database).variables, "retention_archive_dir": bench.disk / "restore"}
         playbook("cleanup", **variables, retention_rows_only=True, retention_before=_USUAL.cutoff(40))
-        yield line("Restoring their 92,000 rows", playbook("restore", **variables).seconds)
+        yield line("Restoring their 92,000 rows", playbook("restore", **variables))
 
 
 def s3(bench: Bench) -> Iterator[str]:
@@ -115,7 +115,7 @@ def s3(bench: Bench) -> Iterator[str]:
             AWS_SECRET_ACCESS_KEY="testing",
             AWS_EC2_METADATA_DISABLED="true",
         )
-        run = playbook("cleanup", **variables, retention_before=history.cutoff(40), retention_remote_logs=True)
+        seconds = playbook("cleanup", **variables, retention_before=history.cutoff(40), retention_remote_logs=True)
     mock.stop()
     require_same(set(bucket.keys), set(history.log_paths(range(40, 42))), "keys")
-    yield f"| 2,000 logs on a mock S3, and their rows | {run.seconds:.1f} s |"
+    yield f"| 2,000 logs on a mock S3, and their rows | {seconds:.1f} s |"

@@ -15,11 +15,6 @@ from typing import Any, NamedTuple
 from harness import ROOT
 
 
-class Timing(NamedTuple):
-    seconds: float
-    output: str
-
-
 class Figure(NamedTuple):
     work: str
     beside: str
@@ -39,7 +34,7 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def playbook(name: str | Path, *arguments: str, from_first_task: bool = False, **variables: Any) -> Timing:
+def playbook(name: str | Path, *arguments: str, from_first_task: bool = False, **variables: Any) -> float:
     """The whole command, Ansible's start included."""
     path = name if isinstance(name, Path) else ROOT / "playbooks" / f"{name}.yml"
     command: list[Any] = [Path(sys.executable).with_name("ansible-playbook"), path, *arguments]
@@ -62,10 +57,10 @@ def playbook(name: str | Path, *arguments: str, from_first_task: bool = False, *
             ended = time.perf_counter()
     if process.wait():
         raise RuntimeError("".join(lines))
-    return Timing((ended if from_first_task else time.perf_counter()) - started, "".join(lines))
+    return (ended if from_first_task else time.perf_counter()) - started
 
 
-def module(name: str, variables: dict[str, Any], **options: Any) -> Timing:
+def module(name: str, variables: dict[str, Any], **options: Any) -> float:
     """One task: packing and starting the module count, Ansible's own start does not."""
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
         json.dump([{"hosts": "airflow", "gather_facts": False, "tasks": [{name: options}]}], file, default=str)

@@ -10,13 +10,12 @@ from ansible.plugins.loader import lookup_loader
 class Installs:
     def __init__(self, action: Any, variables: dict[str, Any]) -> None:
         self._action, self._variables = action, variables
-
-    def name_of(self, host: str) -> str:
-        variables = self._variables
         # hostvars lacks what was given to the play or the role.
         in_inventory = "airflow_install" in variables["hostvars"][variables["inventory_hostname"]]
-        fallback = None if in_inventory else self._action._templar.template(variables.get("airflow_install"))
-        return str(variables["hostvars"][host].get("airflow_install") or fallback or "default")
+        self._fallback = None if in_inventory else action._templar.template(variables.get("airflow_install"))
+
+    def name_of(self, host: str) -> str:
+        return str(self._variables["hostvars"][host].get("airflow_install") or self._fallback or "default")
 
     def members(self) -> dict[str, list[str]]:
         """Whatever --limit says: the hosts that it leaves out have logs and database connections too."""

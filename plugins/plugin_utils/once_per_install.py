@@ -14,8 +14,9 @@ class ActionModule(action.ActionModule):
     def run_slices(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         if boolean(arguments.get("once_per_install", True)):
             # Failed hosts count too: otherwise a failure would hand the work to the next host.
-            install_of, own = Installs(self, variables).name_of, variables["inventory_hostname"]
-            peers = (host for host in variables["ansible_play_hosts_all"] if install_of(host) == install_of(own))
+            installs, own = Installs(self, variables), variables["inventory_hostname"]
+            install = installs.name_of(own)
+            peers = (host for host in variables["ansible_play_hosts_all"] if installs.name_of(host) == install)
             chosen = next(peers, own)
             if chosen != own:
                 return {"skipped": True, "changed": False, "msg": f"{chosen} acts for this install."}

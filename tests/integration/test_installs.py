@@ -24,14 +24,6 @@ ROLES = {
     "schedule": {"schedule_cron": "@daily", "schedule_start": "2022-01-01"},
     "backfill": {"backfill_dag_id": "daily", "backfill_start": "2024-01-01", "backfill_end": "2024-01-04"},
 }
-DAG = """
-import pendulum
-from airflow import DAG
-from airflow.operators.empty import EmptyOperator
-
-with DAG("daily", schedule="@daily", start_date=pendulum.datetime(2024, 1, 1), catchup=False):
-    EmptyOperator(task_id="nothing")
-"""
 
 
 def run(*command, cwd, **env):
@@ -122,8 +114,7 @@ def test_the_main_job_works_however_it_was_installed(core, how, source, site, tm
 @pytest.mark.parametrize("core", CORES)
 def test_each_role_works_from_someone_elses_playbook(core, source, site, tmp_path):
     site.add_run("etl", 50), site.add_run("etl", 1)
-    (site.home / "dags").mkdir()
-    (site.home / "dags/daily.py").write_text(DAG)
+    site.write_daily_dag()
     site.env.update(AIRFLOW__CORE__LOAD_EXAMPLES="False", AIRFLOW__CORE__EXECUTOR="LocalExecutor")
     tasks = [
         {

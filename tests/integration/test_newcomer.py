@@ -19,14 +19,6 @@ from harness.ssh import SSHD, sshd
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not SSHD, reason="needs sshd")]
 
 PASSWORD = "planted-Tr0ub4dor"
-DAG = """
-import pendulum
-from airflow import DAG
-from airflow.operators.empty import EmptyOperator
-
-with DAG("daily", schedule="@daily", start_date=pendulum.datetime(2024, 1, 1), catchup=False):
-    EmptyOperator(task_id="nothing")
-"""
 
 
 class Host:
@@ -111,8 +103,7 @@ def test_each_mistake_is_named_and_deletes_nothing(host, tmp_path):
 
 def test_the_password_reaches_no_output_command_line_or_open_file(host, tmp_path):
     home = host.site.home
-    (home / "dags").mkdir()
-    (home / "dags/daily.py").write_text(DAG)
+    host.site.write_daily_dag()
     (home / "airflow.cfg").write_text(f"[database]\nsql_alchemy_conn = {host.url}\n")
     (home / "airflow.cfg").chmod(0o600)
     given = {

@@ -22,6 +22,14 @@ from harness.history import engine, write_log
 NOW = datetime.now(timezone.utc).replace(microsecond=0)
 _numbers = itertools.count(1000)
 _reflected = {}
+_DAILY_DAG = """
+import pendulum
+from airflow import DAG
+from airflow.operators.empty import EmptyOperator
+
+with DAG("daily", schedule="@daily", start_date=pendulum.datetime(2024, 1, 1), catchup=False):
+    EmptyOperator(task_id="nothing")
+"""
 
 
 def ago(days):
@@ -195,6 +203,10 @@ class Site:
     def write_log(self, path, days):
         write_log(str(self.logs / path), (time.time() - days * 86400 - 5,) * 2)
         return os.path.normpath(path)
+
+    def write_daily_dag(self):
+        (self.home / "dags").mkdir()
+        (self.home / "dags/daily.py").write_text(_DAILY_DAG)
 
     def files(self):
         return files_in(self.logs)

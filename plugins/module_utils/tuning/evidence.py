@@ -11,8 +11,7 @@ from typing import Iterator
 
 from ..errors import ToolkitError
 from ..install.install import Install
-from ..metadata.database import Database
-from ..metadata.schema import Schema
+from ..probes.schedules.history import History
 
 _BUILDER = re.compile(r"(?<![a-z])dags?(?![a-z])|Dags?(?![a-z])|DAG|^globals$")
 
@@ -50,11 +49,10 @@ def passes_safe_mode(path: str) -> bool:
 def recorded_dags(install: Install) -> dict[str, set[str]]:
     """The live DAGs by file, as the metadata database has them; nothing if it cannot be asked."""
     found: dict[str, set[str]] = {}
-    with suppress(ToolkitError), closing(Database(install)) as db:
-        dags = Schema(db, install.database_schema)["dag"]
-        live = "is_active" if "is_active" in dags else "NOT is_stale"
-        for place, dag_id in db.stream(f"SELECT fileloc, dag_id FROM {dags.sql} WHERE {live} AND fileloc IS NOT NULL"):
-            found.setdefault(os.path.realpath(re.sub(r"(?<=\.zip)/.*", "", place)), set()).add(dag_id)
+    with suppress(ToolkitError), closing(History(install)) as history:
+        for dag_id, row in history.dags().items():
+            if row.active and row.file:
+                found.setdefault(os.path.realpath(re.sub(r"(?<=\.zip)/.*", "", row.file)), set()).add(dag_id)
     return found
 
 

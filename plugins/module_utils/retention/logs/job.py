@@ -123,7 +123,7 @@ class _LogPass:
         return result
 
     def _is_mine(self, dag_id: str) -> bool:
-        return self._sharers == 1 or bool(zlib.crc32(dag_id.encode()) % self._sharers == self._share)
+        return bool(zlib.crc32(dag_id.encode()) % self._sharers == self._share)
 
     def _batches(self) -> Iterator[tuple[list[int], Claims]]:
         context, selection = self._context, self._context.selection

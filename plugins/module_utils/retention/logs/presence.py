@@ -25,7 +25,7 @@ def _mark(name: str) -> int:
 class Presence:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._inside: dict[str, Ids | None] = {}
+        self._inside: dict[str, Ids] = {}
         self._misses: Counter[str] = Counter()
         self._tried_at: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -39,7 +39,7 @@ class Presence:
     def note_misses(self, tops: Iterable[str]) -> None:
         """Each is the folder at the top in which something was looked for in vain."""
         with self._lock:
-            new = Counter(top for top in tops if self._inside.get(top) is None)
+            new = Counter(top for top in tops if top not in self._inside)
             self._misses.update(new)
             due = [top for top in new if self._misses[top] >= max(_FIRST_MISSES, 2 * self._tried_at[top])]
             for top in due:
