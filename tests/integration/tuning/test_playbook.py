@@ -67,6 +67,8 @@ def fleet(monkeypatch):
             airflow = Airflow("2.11", folder / host)
             airflow.dags.rmdir()
             hosts[host] = {**airflow.variables, "scheduler_tuning_env_file": str(airflow.home / "tuning.env")}
+        # The first host answers last, as a busy one would.
+        hosts["one"]["ansible_connection"] = "{{ lookup('pipe', 'sleep 0.1; echo local') }}"
         shared = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         # The checkout, and the Airflow in it, may be out of another user's reach.
         as_nobody = ["sudo", "-u", "nobody", airflow.python, "-c", "import yaml"]
@@ -92,7 +94,7 @@ def fleet(monkeypatch):
         yield run
 
 
-def test_services_restart_one_host_at_a_time_and_only_after_a_change(fleet):
+def test_services_restart_in_inventory_order_and_only_after_a_change(fleet):
     done, restarts = fleet(services=["{}-a", "{}-b"])
     assert not done.returncode, done.stdout
     units = ["one-a", "one-b", "two-a", "two-b"]
@@ -109,9 +111,9 @@ def test_services_restart_one_host_at_a_time_and_only_after_a_change(fleet):
 def test_a_dry_run_restarts_nothing_and_a_failed_restart_spares_the_next_host(fleet):
     done, restarts = fleet("--check", services=["broken"])
     assert (done.returncode, restarts) == (0, [])
-    done, restarts = fleet(services=["broken"])
+    done, restarts = fleet(services=["{}-a", "broken"])
     assert done.returncode
-    assert len(restarts) == 2
+    assert [line for line in restarts if line.startswith("end")] == ["end one-a", "end broken"]
 
 
 @pytest.mark.slow
