@@ -20,16 +20,26 @@
       register: __retention_units
       when: not retention_nightly_remove | bool
 
-    # An image that is being built has no running systemd to tell.
-    - name: Start or stop the timer
+    # A running timer that is given a time between its last run and now fires at once.
+    - name: Stop the timer
       ansible.builtin.systemd_service:
         name: "{{ __retention_job.name }}.timer"
-        enabled: "{{ not retention_nightly_remove | bool }}"
-        state: "{{ 'stopped' if retention_nightly_remove | bool else 'started' }}"
+        enabled: "{{ false if retention_nightly_remove | bool else omit }}"
+        state: stopped
+      when:
+        - __retention_job.has_systemd and __retention_timer.stat.exists
+        - retention_nightly_remove | bool or __retention_units is changed
+
+    # An image that is being built has no running systemd to tell.
+    - name: Start the timer
+      ansible.builtin.systemd_service:
+        name: "{{ __retention_job.name }}.timer"
+        enabled: true
+        state: started
         daemon_reload: "{{ __retention_units is changed }}"
       when:
-        - __retention_job.has_systemd
-        - __retention_timer.stat.exists or not (ansible_check_mode or retention_nightly_remove | bool)
+        - __retention_job.has_systemd and not retention_nightly_remove | bool
+        - __retention_timer.stat.exists or not ansible_check_mode
 
     - name: Remove the units
       ansible.builtin.file:

@@ -1,10 +1,12 @@
 import fcntl
+import json
 import os
 import re
 import shlex
 import shutil
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -67,6 +69,13 @@ def test_the_timer_cleans_reports_and_can_be_removed(site, inbox):
         verified = subprocess.run(["systemd-analyze", "verify", service, timer], capture_output=True, text=True)
         assert (verified.returncode, verified.stderr) == (0, "")
     assert "OnCalendar=*-*-* 23:15:00" in timer.read_text()
+    # Nothing may confine the job more than the play that checked it.
+    assert re.findall(r"^(\w+)=", service.read_text().partition("[Service]")[2], re.M) == [
+        "Type",
+        "User",
+        "ExecStart",
+        "Nice",
+    ]
     command = shlex.split(re.search("ExecStart=(.*)", service.read_text())[1].replace("%%", "%").replace("$$", "$"))
     assert stat.S_IMODE(os.stat(command[2]).st_mode) == 0o600
 
@@ -92,6 +101,65 @@ def test_the_timer_cleans_reports_and_can_be_removed(site, inbox):
 
     assert playbook("nightly", **variables, retention_nightly_remove=True).returncode == 0
     assert list(units.iterdir()) == list(folder.iterdir()) == []
+
+
+# Stands in for a running systemd with one timer, and logs what it is told to change.
+SYSTEMCTL = """\
+#!/bin/sh
+cd "$(dirname "$0")"
+case $1 in
+  show) echo LoadState=loaded; [ -e started ] && echo ActiveState=active || echo ActiveState=inactive; exit ;;
+  is-enabled) [ -e enabled ] && echo enabled; exit ;;
+  start) touch started ;;
+  stop) rm started ;;
+  enable) touch enabled ;;
+  disable) rm enabled ;;
+esac
+echo "$1" >> told
+"""
+
+
+def test_a_timer_is_stopped_before_systemd_reads_its_new_time(tmp_path, monkeypatch):
+    (tmp_path / "systemctl").write_text(SYSTEMCTL)
+    (tmp_path / "systemctl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    def told(hour, **variables):
+        job = {"name": "job", "has_systemd": True, "user": "airflow", "exec_start": "true", "hour": hour, "minute": 0}
+        role = {"import_role": {"name": "airflow_ops.toolkit.retention", "tasks_from": "systemd"}}
+        (tmp_path / "play.json").write_text(json.dumps([{"hosts": "airflow", "gather_facts": False, "tasks": [role]}]))
+        (tmp_path / "told").write_text("")
+        variables.update(__retention_job=job, retention_nightly_unit_dir=tmp_path, ansible_become=False)
+        done = playbook(tmp_path / "play.json", **variables)
+        assert not done.returncode, done.stdout
+        return (tmp_path / "told").read_text().split()
+
+    assert told(2) == ["daemon-reload", "enable", "start"]
+    assert told(2) == []
+    assert told(4) == ["stop", "daemon-reload", "start"]
+    assert told(4, retention_nightly_remove=True) == ["disable", "stop"]
+
+
+def test_the_job_finds_a_settings_command_that_the_play_found(site, monkeypatch):
+    site.add_run("etl", 50), site.add_run("etl", 1)
+    (site.home / "print-url").write_text(f"#!/bin/sh\nprintf %s '{site.url}'\n")
+    (site.home / "print-url").chmod(0o755)
+    (site.home / "airflow.cfg").write_text("[database]\nsql_alchemy_conn_cmd = print-url\n")
+    monkeypatch.setenv("PATH", f"{site.home}:{os.environ['PATH']}")
+    where = {"airflow_home": site.home, "airflow_python": airflow_python("2.11")}
+    done = start(module("airflow_retention_job", **where, host="one", folder=site.home / "job")["command"])
+    assert (done.returncode, len(site.run_ids())) == (0, 1), done.stdout
+
+
+def test_a_job_that_cannot_take_its_lock_names_the_cause_and_sends_mail(site, inbox):
+    site.add_run("etl", 50), site.add_run("etl", 1)
+    job = {**site.variables, "host": "one", "folder": site.home / "job", "email": "ops@example.com"}
+    python, program, settings = module("airflow_retention_job", **job)["command"]
+    # A pipe can be read but not opened for update, even by root, like a file on a disk that has turned read-only.
+    command = [python, program, "/dev/stdin"]
+    done = subprocess.run(command, input=Path(settings).read_text(), capture_output=True, text=True)
+    assert (done.returncode, done.stderr, len(site.run_ids())) == (1, "", 2)
+    assert "not seekable" in done.stdout and [mail.rcpt_tos for mail in inbox] == [["ops@example.com"]]
 
 
 def test_cron_gets_a_line_that_a_shell_can_run(site):

@@ -7,6 +7,7 @@ import json
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
 from ...errors import ToolkitError
 from ...install.location import Location
@@ -26,28 +27,28 @@ def main() -> int:
     if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["--check"]):
         sys.exit(__doc__)
     dry_run = len(sys.argv) > 2
-    with open(sys.argv[1], "r+") as file:
-        # The kernel drops this lock with the process, however it ends.
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print("The previous clean-up is still running.")
-            return 0
-        job = json.load(file)
-        try:
-            figures = _clean(job, dry_run)
-        except Exception as error:
-            figures = {"summary": [], "problems": [describe(error)]}
-        if job["metrics_file"] and not dry_run:
+    job = json.loads(Path(sys.argv[1]).read_bytes())
+    try:
+        # NFS locks only a file that is open for writing. The kernel drops the lock with the process, however it ends.
+        with open(sys.argv[1], "r+") as file:
             try:
-                write_metrics(job["metrics_file"], job["install"], figures)
-            except OSError as error:
-                figures["problems"].append(describe(error))
-        text = "\n".join([*figures["summary"], *figures["problems"]])
-        print(text)
-        if figures["problems"] and job["mail"] and not dry_run:
-            send_failure(job["mail"], job["host"], text)
-        return 1 if figures["problems"] else 0
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                print("The previous clean-up is still running.")
+                return 0
+            figures = _clean(job, dry_run)
+    except Exception as error:
+        figures = {"summary": [], "problems": [describe(error)]}
+    if job["metrics_file"] and not dry_run:
+        try:
+            write_metrics(job["metrics_file"], job["install"], figures)
+        except OSError as error:
+            figures["problems"].append(describe(error))
+    text = "\n".join([*figures["summary"], *figures["problems"]])
+    print(text)
+    if figures["problems"] and job["mail"] and not dry_run:
+        send_failure(job["mail"], job["host"], text)
+    return 1 if figures["problems"] else 0
 
 
 def _clean(job: Json, dry_run: bool) -> Json:

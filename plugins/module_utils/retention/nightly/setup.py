@@ -140,7 +140,9 @@ def _require_sweep(install: Install, options: Json) -> None:
 def _lasting(install: Install) -> Json:
     """Where things are, for a process that will not have this session's environment."""
     session, file, given = install.location.sources.values()
-    needed = {name: value for name, value in session.items() if name.startswith(("AIRFLOW", *CLIENT_VARIABLES))}
+    # A setting's _cmd may name a program that is not on cron's short PATH.
+    wanted = ("AIRFLOW", "PATH", *CLIENT_VARIABLES)
+    needed = {name: value for name, value in session.items() if name.startswith(wanted)}
     env = {**{name: value for name, value in needed.items() if name not in file}, **given}
     return {**asdict(install.location), "home": install.home if os.path.isdir(install.home) else None, "env": env}
 
