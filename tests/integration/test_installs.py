@@ -128,7 +128,7 @@ def test_each_role_works_from_someone_elses_playbook(core, source, site, tmp_pat
 
     output = Controller(core, "tarball", source, tmp_path).play(site, "theirs.json")
 
-    assert "hosts.json airflow_ops.toolkit.cleanup" in output and len(site.run_ids()) == 1
+    assert "hosts.json airflow_ops.toolkit.cleanup --check" in output and len(site.run_ids()) == 1
     assert "scratch" in (site.home / "dags/.airflowignore").read_text()
     assert "min_file_process_interval = 300" in (site.home / "airflow.cfg").read_text()
     assert "daily.py" in (tmp_path / "reports/report.json").read_text()

@@ -56,7 +56,11 @@ def tune_config(install: Install, request: Json) -> Json:
             "The file is new, so it also gets the random keys that Airflow's first start would make."
         )
     if result["changed"]:
-        files.require_replaceable(store.path)
+        try:
+            files.require_replaceable(store.path)
+        except ToolkitError as error:
+            # The comparison still holds, and the status role shows it.
+            return {"failed": True, "msg": str(error), "settings": report["settings"]}
     if plan.changes and text is not None:
         _verify(install, plan, after, store.config_text(text))
         if request["diff_mode"]:

@@ -49,12 +49,13 @@ def require_replaceable(path: str) -> None:
     folder = os.path.dirname(real)
     if not os.path.isdir(folder):
         raise ToolkitError(f"Cannot write {path}: there is no folder {folder}.")
+    cure = "Set airflow_user to its owner, or to root."
     if not os.access(folder, os.W_OK):
-        raise ToolkitError(f"Cannot write {path}: this user may not write in {folder}.")
+        raise ToolkitError(f"Cannot write {path}: this user may not write in {folder}. {cure}")
     if os.path.exists(real) and os.geteuid():
         found = os.stat(real)
         if found.st_uid != os.geteuid() or found.st_gid not in (os.getegid(), os.stat(folder).st_gid, *os.getgroups()):
-            raise ToolkitError(f"Cannot replace {path} and keep its owner and group. Run as its owner, or as root.")
+            raise ToolkitError(f"Cannot replace {path} and keep its owner and group. {cure}")
 
 
 def replace(path: str, before: str | None, after: str, mode: int, backup: bool = False) -> str | None:
