@@ -20,12 +20,14 @@
       register: __retention_units
       when: not retention_nightly_remove | bool
 
-    # A running timer that is given a time between its last run and now fires at once.
-    - name: Stop the timer
+    # Given a time between its last run and now, a timer fires at once unless systemd has forgotten it. Disabling
+    # does that, but also reads the new time, so it comes second.
+    - name: Stop the timer, then disable it
       ansible.builtin.systemd_service:
         name: "{{ __retention_job.name }}.timer"
-        enabled: "{{ false if retention_nightly_remove | bool else omit }}"
         state: stopped
+        enabled: "{{ false if item == 'disable' else omit }}"
+      loop: [stop, disable]
       when:
         - __retention_job.has_systemd and __retention_timer.stat.exists
         - retention_nightly_remove | bool or __retention_units is changed

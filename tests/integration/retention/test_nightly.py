@@ -119,7 +119,7 @@ echo "$1" >> told
 """
 
 
-def test_a_timer_is_stopped_before_systemd_reads_its_new_time(tmp_path, monkeypatch):
+def test_a_timer_is_stopped_and_forgotten_before_systemd_reads_its_new_time(tmp_path, monkeypatch):
     (tmp_path / "systemctl").write_text(SYSTEMCTL)
     (tmp_path / "systemctl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
@@ -136,8 +136,8 @@ def test_a_timer_is_stopped_before_systemd_reads_its_new_time(tmp_path, monkeypa
 
     assert told(2) == ["daemon-reload", "enable", "start"]
     assert told(2) == []
-    assert told(4) == ["stop", "daemon-reload", "start"]
-    assert told(4, retention_nightly_remove=True) == ["disable", "stop"]
+    assert told(4) == ["stop", "disable", "daemon-reload", "enable", "start"]
+    assert told(4, retention_nightly_remove=True) == ["stop", "disable"]
 
 
 def test_the_job_finds_a_settings_command_that_the_play_found(site, monkeypatch):
