@@ -2,6 +2,7 @@
 - name: Put archived rows back
   hosts: airflow
   gather_facts: false
+  strategy: linear
   become: "{{ airflow_user is defined }}"
   become_user: "{{ airflow_user | default('root') }}"
   vars_files: vars/connection.yml

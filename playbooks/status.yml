@@ -2,6 +2,7 @@
 - name: Show the state of each install
   hosts: airflow
   gather_facts: false
+  strategy: linear
   become: "{{ airflow_user is defined }}"
   become_user: "{{ airflow_user | default('root') }}"
   vars_files: vars/connection.yml

@@ -2,6 +2,7 @@
 - name: Cut the scheduler's CPU
   hosts: airflow
   gather_facts: false
+  strategy: linear
   become: "{{ airflow_user is defined }}"
   become_user: "{{ airflow_user | default('root') }}"
   vars_files: vars/connection.yml

@@ -13,6 +13,8 @@ from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.repo
 from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.installs import Installs
 from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.retention_variables import misspelt
 
+_OUT_OF_STEP = ("free", "host_pinned")
+
 
 class ActionModule(ActionBase):
     _requires_connection = False
@@ -23,6 +25,10 @@ class ActionModule(ActionBase):
         step = self._task.args["step"]
         if step == "start":
             return self._start()
+        strategy = self._task.get_play().strategy
+        if len(variables["ansible_play_batch"]) > 1 and strategy.endswith(_OUT_OF_STEP):
+            message = f"Rows wait for every host's logs, which the strategy {strategy} does not. Set strategy: linear."
+            return {"failed": True, "msg": message}
         duties: Json = {host: {} for host in variables["ansible_play_batch"]}
         for name, fleet in self._fleets(variables["__retention_start"]).items():
             if step == "logs":

@@ -93,4 +93,6 @@ def new_site(request, open_folder):
 
 @pytest.fixture
 def site(request, new_site):
-    return new_site(getattr(request, "param", "2.11"))
+    made = new_site(getattr(request, "param", "2.11"))
+    with closing(made.connection):
+        yield made

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 from ..process import Json
+from ..words import counted
 from .fleet import Fleet, cause
 from .recheck import REVIVED
 
@@ -74,7 +75,7 @@ def _summary(figures: Json) -> list[str]:
         lines.append(f"All rows are held back: {'; '.join(figures['rows_held_back_by'])}.")
     if figures["backlog"] or figures["tables_not_reached"]:
         tables = "".join(f", {name}" for name in figures["tables_not_reached"])
-        lines.append(f"Backlog for the next run: {figures['backlog']:,} runs{tables}.")
+        lines.append(f"Backlog for the next run: {counted(figures['backlog'], 'run')}{tables}.")
     if figures["remote_logs_left_in"]:
         lines.append(f"Logs in {figures['remote_logs_left_in']} were left; retention_remote_logs removes those on S3.")
     if figures["leftover_tables"]:
@@ -85,7 +86,8 @@ def _summary(figures: Json) -> list[str]:
         lines += [f"{size(count):>12}  {name}" for name, count in largest[:10]]
         lines += [f"{'':>12}  and {len(largest) - 10} more"] if len(largest) > 10 else []
     if figures["largest_dags"]:
-        lines.append("Most history: " + ", ".join(f"{dag} ({runs:,} runs)" for dag, runs in figures["largest_dags"]))
+        dags = (f"{dag} ({counted(runs, 'run')})" for dag, runs in figures["largest_dags"])
+        lines.append(f"Most history: {', '.join(dags)}")
     return [*lines, *figures["notes"], f"Took {figures['seconds']} s."]
 
 

@@ -115,6 +115,15 @@ def test_check_mode_counts_a_shared_volume_once_and_the_real_run_agrees(fleet):
     assert fleet.left() == (8, 8, 8)
 
 
+def test_hosts_that_do_not_keep_in_step_are_refused_or_made_to(fleet, monkeypatch):
+    monkeypatch.setenv("ANSIBLE_STRATEGY", "free")
+    done = fleet.converge()
+    assert done.returncode and "Set strategy: linear" in done.stdout
+    assert fleet.left() == (16, 16, 16)
+    assert playbook("cleanup", "-i", fleet.write("airflow")).returncode == 0
+    assert fleet.left() == (8, 8, 8)
+
+
 def test_two_databases_are_an_error_until_they_are_named_as_installs(fleet, new_site):
     other = new_site("3.4")
     other.add_run("x", 50), other.add_run("x", 1)

@@ -1,6 +1,9 @@
 """cleanup.yml and restore.yml as an operator runs them, mistakes included."""
 
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -58,6 +61,17 @@ def test_a_password_in_the_environment_connects_and_shows_nowhere(filled):
     assert info["database"]["origin"] == "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN in airflow_env"
     assert (info["release"], logs["logs"]) == ("3.4.1", 1)
     assert "hunter2" not in str(info) + str(logs)
+
+
+def test_a_password_from_ansible_vault_connects_and_shows_nowhere(filled, tmp_path):
+    (tmp_path / "key").write_text("key")
+    key = ["--vault-password-file", tmp_path / "key"]
+    encrypt = [Path(sys.executable).with_name("ansible-vault"), "encrypt_string", *key, with_password(filled)]
+    sealed = subprocess.run(encrypt, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
+    (tmp_path / "vault.yml").write_text(f"airflow_env:\n  AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: {sealed}")
+    where = {"airflow_home": filled.home, "airflow_python": airflow_python("2.11")}
+    done = playbook("cleanup", "-vvv", *key, "-e", f"@{tmp_path}/vault.yml", **where)
+    assert (done.returncode, len(filled.run_ids())) == (0, 1) and "hunter2" not in done.stdout
 
 
 @pytest.mark.parametrize(

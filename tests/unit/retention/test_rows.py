@@ -149,6 +149,19 @@ def test_the_documented_privileges_are_enough_and_less_is_named(site):
     assert site.clean()["rows"]["dag_run"] == 1
 
 
+@on("2.11", MYSQL)
+def test_a_read_only_database_is_refused_before_any_log_goes(site):
+    site.add_run("etl", 50), site.add_run("etl", 1)
+    switch = f"ALTER DATABASE {site.url.rpartition('/')[2]} SET default_transaction_read_only"
+    switch = "SET GLOBAL super_read_only = {0}, GLOBAL read_only = {0}" if site.dialect == "mysql" else switch + " = {}"
+    site.sql(switch.format("on"))
+    try:
+        with pytest.raises(Refusal, match="read-only replica"):
+            site.survey(check_mode=True)
+    finally:
+        site.sql(switch.format("off"))
+
+
 @on("2.11")
 def test_other_history_goes_by_its_own_age(site):
     old, fresh = site.add_run("etl", 50), site.add_run("etl", 1)

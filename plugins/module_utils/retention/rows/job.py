@@ -10,6 +10,7 @@ from typing import Container, Sequence
 from ...errors import ToolkitError
 from ...install.install import Install
 from ...process import Json
+from ...words import counted
 from ..archive.files import Archive
 from ..context import Context, opened
 from ..ids import Ids
@@ -128,7 +129,7 @@ def _result(context: Context, tally: Tally, extras: Json) -> Json:
         **extras,
     }
     if tally.problems:
-        left = "".join(f" and {count:,} rows of {name}" for name, count in tally.left.items())
-        done = f"{sum(tally.rows.values()):,} rows were removed; {backlog:,} runs{left} are left."
+        left = "".join(f" and {counted(count, 'row')} of {name}" for name, count in tally.left.items())
+        done = f"Removed {counted(sum(tally.rows.values()), 'row')}, and left {counted(backlog, 'run')}{left}."
         result.update(failed=True, msg=" ".join([*tally.problems, done]))
     return result

@@ -20,6 +20,7 @@ def check_rows_can_go(context: Context) -> None:
         steps += walk(context.schema, history.table.name, history.users)
     if context.db.dialect.name == "postgresql":
         _require_privileges(context, steps)
+    _require_writable(context)
     if context.request.get("skip_fk_triggers"):
         _require_no_other_triggers(context, steps)
 
@@ -57,6 +58,14 @@ def _require_privileges(context: Context, steps: list[Step]) -> None:
     lacking = [f"{right} on {table.name}" for (table, right), granted in zip(ordered, answers) if not granted]
     if lacking:
         raise Refusal(f"The database user lacks {some(lacking, 6)}.")
+
+
+def _require_writable(context: Context) -> None:
+    """A replica grants every privilege and then refuses, even to lock no row."""
+    try:
+        context.db.rows(f"SELECT 1 FROM {context.sql.run.sql} WHERE 1=0{context.db.dialect.lock()}")
+    except DatabaseError as error:
+        raise Refusal(f"Rows cannot be locked for deleting. Is this a read-only replica? {error}") from None
 
 
 def _require_no_other_triggers(context: Context, steps: list[Step]) -> None:
