@@ -7,6 +7,7 @@ from typing import Callable, NamedTuple
 
 from ..errors import ToolkitError
 from ..install.catalog import Name
+from ..words import counted
 from .release import Release, dotted
 
 
@@ -72,4 +73,4 @@ def same(one: str | None, other: str | None) -> bool:
 
 
 def duration(seconds: float) -> str:
-    return f"{max(seconds, 2):.0f} seconds" if seconds < 100 else f"{round(seconds / 30) / 2:g} minutes"
+    return counted(max(round(seconds), 1), "second") if seconds < 100 else f"{round(seconds / 30) / 2:g} minutes"
