@@ -4,7 +4,7 @@
     name: "{{ item }}"
     state: restarted
     use: "{{ scheduler_tuning_service_manager }}"
-  loop: "{{ __scheduler_tuning_services if __scheduler_tuning_turn == inventory_hostname else [] }}"
+  loop: "{{ __scheduler_tuning_services }}"
   become: "{{ scheduler_tuning_restart_become }}"
   become_user: root
   vars:
