@@ -3,7 +3,6 @@
   hosts: airflow
   gather_facts: false
   become: "{{ airflow_user is defined }}"
-  become_user: "{{ airflow_user | default('root') }}"
   vars_files: vars/connection.yml
   roles:
     - airflow_ops.toolkit.backfill

@@ -4,7 +4,6 @@
   gather_facts: false
   strategy: linear
   become: "{{ airflow_user is defined }}"
-  become_user: "{{ airflow_user | default('root') }}"
   vars_files: vars/connection.yml
   roles:
     - airflow_ops.toolkit.status

@@ -124,6 +124,14 @@ def test_hosts_that_do_not_keep_in_step_are_refused_or_made_to(fleet, monkeypatc
     assert fleet.left() == (8, 8, 8)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="becomes another user")
+def test_airflow_user_wins_over_the_inventorys_become_user(fleet):
+    fleet.variables.update(ansible_become=True, ansible_become_user="root")
+    done = playbook("cleanup", "-i", fleet.write("airflow"), retention_archive_dir=fleet.own / "archive")
+    assert not done.returncode, done.stdout
+    assert (fleet.own / "archive").owner() == "nobody"
+
+
 def test_two_databases_are_an_error_until_they_are_named_as_installs(fleet, new_site):
     other = new_site("3.4")
     other.add_run("x", 50), other.add_run("x", 1)
