@@ -86,6 +86,10 @@ user:
   description: The account that it must run as.
   returned: success
   type: str
+days:
+  description: The days that the job keeps where no rule says otherwise.
+  returned: success
+  type: int
 hour:
   description: From O(at).
   returned: success

@@ -39,6 +39,7 @@
     msg:
       - >-
         Runs at {{ '%02d:%02d' | format(__retention_job.hour, __retention_job.minute) }} as {{ __retention_job.user }}
-        and removes logs{{ ' and rows' if __retention_me.is_last else '' }}. To try it:
+        and removes logs{{ ' and rows' if __retention_me.is_last else '' }} older than {{ __retention_job.days }} days{{
+        ', or as the rules say' if retention_rules else '' }}. To try it:
       - "{{ __retention_job.command | map('quote') | join(' ') }} --check"
   when: not retention_nightly_remove | bool

@@ -24,8 +24,9 @@ from ..context import opened
 from ..logs.layouts import find_layouts
 from ..logs.orphans import levels_of
 from ..options import ALL_OPTIONS
+from ..policy import DEFAULT_DAYS
 from ..survey import survey
-from ..values import is_set
+from ..values import is_set, whole_number
 from . import main
 from .mail import mail_settings
 
@@ -70,6 +71,7 @@ def set_up(install: Install, request: Json) -> Json:
     return {
         "changed": bool(stale),
         **_timer(request),
+        "days": DEFAULT_DAYS if options["days"] is None else whole_number("retention_days", options["days"]),
         "hour": hour,
         "minute": minute,
         "command": command,
