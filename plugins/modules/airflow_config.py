@@ -71,6 +71,10 @@ restart_due:
   description: Whether a value that Airflow uses has changed.
   returned: success
   type: bool
+file_mark:
+  description: The same on hosts that share the file, so that one which found it changed can restart too; null with no file.
+  returned: success
+  type: str
 stale:
   description: A sentence on each line or variable that seems to set one of the options and does not.
   returned: success

@@ -69,7 +69,7 @@ def tune_config(install: Install, request: Json) -> Json:
             result["backup_file"] = files.replace(store.path, store.text, text, 0o600, backup=True)
     if plan.record != site.record and not request["check_mode"]:
         files.replace(record_path, files.read_exactly(record_path), json.dumps(plan.record, indent=2) + "\n", 0o644)
-    return result
+    return {**result, "file_mark": files.mark(store.path)}
 
 
 def _store(install: Install, request: Json) -> ConfigFile | EnvironmentFile:

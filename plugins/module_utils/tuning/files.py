@@ -26,6 +26,14 @@ def read_exactly(path: str) -> str | None:
         raise ToolkitError(f"{path} is not UTF-8. Save it again as UTF-8.") from None
 
 
+def mark(path: str) -> str | None:
+    """The same on every host that shares the file, until it is written again."""
+    if not os.path.exists(path):
+        return None
+    found = os.stat(path)
+    return f"{found.st_ino}-{found.st_mtime_ns}"
+
+
 def line_ending(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 

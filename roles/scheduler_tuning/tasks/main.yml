@@ -30,8 +30,17 @@
 
 - name: Keep the result
   ansible.builtin.set_fact:
-    scheduler_tuning_result: "{{ __scheduler_tuning_host if __scheduler_tuning_mwaa is skipped else __scheduler_tuning_mwaa }}"
-  changed_when: __scheduler_tuning_services | length > 0 and __scheduler_tuning_host.restart_due | default(false)
+    scheduler_tuning_result: >-
+      {{ __scheduler_tuning_host | combine({'restart_due': __scheduler_tuning_due | bool})
+         if __scheduler_tuning_mwaa is skipped else __scheduler_tuning_mwaa }}
+  vars:
+    # A host that shares its file finds nothing left to change if another was first.
+    __scheduler_tuning_due: >-
+      {{ __scheduler_tuning_host.restart_due | default(false) or __scheduler_tuning_host.file_mark | default('') in __scheduler_tuning_changed }}
+    __scheduler_tuning_changed: >-
+      {{ ansible_play_hosts_all | map('extract', hostvars) | map(attribute='__scheduler_tuning_host', default={})
+         | selectattr('restart_due', 'true') | map(attribute='file_mark') | select | list }}
+  changed_when: __scheduler_tuning_services | length > 0 and __scheduler_tuning_due | bool
   notify: Restart Airflow's services
 
 - name: Summarise the settings

@@ -103,8 +103,18 @@ def test_services_restart_in_inventory_order_and_only_after_a_change(fleet):
     assert "\nAIRFLOW__SCHEDULER__MIN_FILE_PROCESS_INTERVAL=300\n" in written.read_text()
     assert written.owner() == (fleet.user or fleet.folder.owner())
 
+    written.unlink()
+    done, restarts = fleet(services=["{}-a"])
+    assert (done.returncode, restarts[1:]) == (0, ["end two-a"])
+
     done, restarts = fleet(services=["{}-a"])
     assert (done.returncode, restarts) == (0, [])
+
+
+def test_a_host_restarts_for_a_shared_file_that_another_host_changed(fleet):
+    shared = ["--forks", "1", "-e", f"scheduler_tuning_env_file={fleet.folder}/one/tuning.env"]
+    done, restarts = fleet(*shared, services=["{}"])
+    assert [line for line in restarts if line.startswith("end")] == ["end one", "end two"], done.stdout
 
 
 @pytest.mark.slow
