@@ -72,7 +72,7 @@ restart_due:
   returned: success
   type: bool
 file_mark:
-  description: The same on hosts that share the file, so that one which found it changed can restart too; null with no file.
+  description: The same on hosts that share the file, so that all can restart if one changed it; null with no file.
   returned: success
   type: str
 stale:
