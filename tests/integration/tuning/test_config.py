@@ -47,9 +47,11 @@ def test_each_option_lands_where_the_release_reads_it(release, tmp_path, tune_co
     planned = tune_config(airflow, **request, check_mode=True)
     assert snapshot(tmp_path) == untouched
     result = tune_config(airflow, **request)
-    assert result == {**planned, "backup_file": result["backup_file"]}
+    assert result == {**planned, "backup_file": result["backup_file"], "file_mark": result["file_mark"]}
     assert result["restart_due"]
-    assert not tune_config(airflow, **request)["changed"]
+    again = tune_config(airflow, **request)
+    assert not again["changed"]
+    assert again["file_mark"] == result["file_mark"] != planned["file_mark"]
 
     is_3 = airflow.version >= (3,)
     expected = {
