@@ -42,6 +42,10 @@ class Rule:
         return named and not any(fnmatchcase(dag_id, pattern) for pattern in self.exceptions)
 
 
+def days_to_keep(given: Any) -> int:
+    return whole_number("retention_days", DEFAULT_DAYS if given is None else given)
+
+
 class Policy:
     """Where several rules match, the longest life wins, so their order cannot cost data."""
 
@@ -84,7 +88,7 @@ class Policy:
 
     def _default_cutoff(self, days: Any, before: Any) -> datetime:
         if not is_set(before):
-            return self._days_ago("retention_days", DEFAULT_DAYS if days is None else days)
+            return self._days_ago(days_to_keep(days))
         if is_set(days):
             raise ToolkitError("Set retention_days or retention_before, not both; `-e retention_days=` unsets one.")
         cutoff = timestamp("retention_before", before)
@@ -92,11 +96,11 @@ class Policy:
             raise ToolkitError(f"retention_before is {cutoff:%Y-%m-%d %H:%M:%S} UTC, which is in the future.")
         return max(cutoff, NEVER + timedelta(days=1))
 
-    def _days_ago(self, name: str, days: Any) -> datetime:
-        return max(self.now - timedelta(days=whole_number(name, days)), NEVER + timedelta(days=1))
+    def _days_ago(self, days: int) -> datetime:
+        return max(self.now - timedelta(days=days), NEVER + timedelta(days=1))
 
     def _life(self, name: str, days: Any) -> datetime:
-        return NEVER if str(days).lower().replace(" ", "") == "forever" else self._days_ago(name, days)
+        return NEVER if str(days).lower().replace(" ", "") == "forever" else self._days_ago(whole_number(name, days))
 
     def _rule(self, name: str, given: Any) -> Rule:
         if not isinstance(given, dict):

@@ -40,7 +40,7 @@
     __scheduler_tuning_changed: >-
       {{ ansible_play_hosts_all | map('extract', hostvars) | map(attribute='__scheduler_tuning_host', default={})
          | selectattr('restart_due', 'true') | map(attribute='file_mark') | select | list }}
-  changed_when: __scheduler_tuning_services | length > 0 and __scheduler_tuning_due | bool
+  changed_when: __scheduler_tuning_services | length > 0 and scheduler_tuning_result.restart_due | default(false)
   notify: Restart Airflow's services
 
 - name: Summarise the settings

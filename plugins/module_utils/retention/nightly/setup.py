@@ -24,9 +24,9 @@ from ..context import opened
 from ..logs.layouts import find_layouts
 from ..logs.orphans import levels_of
 from ..options import ALL_OPTIONS
-from ..policy import DEFAULT_DAYS
+from ..policy import days_to_keep
 from ..survey import survey
-from ..values import is_set, whole_number
+from ..values import is_set
 from . import main
 from .mail import mail_settings
 
@@ -71,7 +71,7 @@ def set_up(install: Install, request: Json) -> Json:
     return {
         "changed": bool(stale),
         **_timer(request),
-        "days": DEFAULT_DAYS if options["days"] is None else whole_number("retention_days", options["days"]),
+        "days": days_to_keep(options["days"]),
         "hour": hour,
         "minute": minute,
         "command": command,
