@@ -174,7 +174,8 @@ def test_cron_gets_a_line_that_a_shell_can_run(site):
     variables = {**site.variables, "retention_nightly_timer": "cron", "retention_nightly_dir": site.home / "50% off"}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", f"{crontab.parent}:{os.environ['PATH']}")
-        assert "rows older than 30 days. To try" in playbook("nightly", **variables, retention_nightly=True).stdout
+        installed = playbook("nightly", **variables, retention_nightly=True)
+        assert installed.returncode == 0 and "rows older than 30 days. To try" in installed.stdout
         line = table.read_text().splitlines()[-1]
         assert line.startswith("30 2 * * * ") and not re.search(r"(?<!\\)%", line)
         assert start(["/bin/sh", "-c", line.split(" ", 5)[5].replace("\\%", "%")]).returncode == 0
