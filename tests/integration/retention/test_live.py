@@ -78,7 +78,6 @@ CLEAR_AT_RANDOM = """
 import os, random, sys, time
 from airflow.models import DagBag, DagRun
 from airflow.utils.session import create_session
-from sqlalchemy.orm.exc import StaleDataError
 
 dags, seeded = DagBag().dags, random.Random(1)
 print("ready", flush=True)
@@ -87,11 +86,13 @@ while not os.path.exists("stop"):
         # The oldest runs that are left are the ones that the clean-up is at.
         oldest = session.query(DagRun).filter_by(state="success").order_by(DagRun.id)
         run = oldest.offset(seeded.randrange(1500)).first()
-    try:
-        if run and dags[run.dag_id].clear(start_date=run.execution_date, end_date=run.execution_date):
-            print("cleared", run.id, flush=True)
-    except StaleDataError:
-        pass  # the run went first
+        # clear() locks the run first too, but only after its reads, and fails if the run has gone in between.
+        there = run and session.query(DagRun.id).filter_by(id=run.id).with_for_update().first()
+        cleared = there and dags[run.dag_id].clear(
+            start_date=run.execution_date, end_date=run.execution_date, session=session
+        )
+    if cleared:
+        print("cleared", run.id, flush=True)
     time.sleep(seeded.uniform(0.2, 1))
 """
 
