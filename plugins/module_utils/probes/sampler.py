@@ -42,7 +42,7 @@ class Sampler:
         with self._sampling:
             self._stopped = True
         if self._stalled_at:
-            self._charge(self._stalled_at)
+            self._charge(self._stalled_at, self._stopwatch.seconds())
         by_chain: dict[Chain, dict[_Sample, float]] = defaultdict(dict)
         modules: dict[str, float] = defaultdict(float)
         for sample, seconds in self._seconds.items():
@@ -54,29 +54,38 @@ class Sampler:
         return {"lines": [line for line in lines if line["seconds"] > 0], "heavy": heavy}
 
     def _run(self) -> None:
-        ran = self._stopwatch.ran
         while True:
-            time.sleep(_INTERVAL)
             with self._sampling:
                 if self._stopped:
                     return
-                # The stack first: reading the clock lets the main thread move on from a long call into C.
-                stack = self._code.main_stack()
-                loading = tuple(filter(None, map(module_being_loaded, stack.library_frames)))
-                in_airflow = any(module_of(frame).startswith("airflow.") for frame in stack.library_frames[:1])
-                sample = _Sample(stack.chain, stack.importing, stack.callee, loading, in_airflow)
-                self._stopwatch.seconds()
-                if ran and ran == self._stopwatch.ran:
-                    # Whether it is blocked or is waiting for a core is only known once it runs again.
-                    self._stalled_at = self._stalled_at or sample
-                    continue
-                self._charge(self._stalled_at or sample)
-                ran, self._stalled_at = self._stopwatch.ran, None
+                seen_at = time.monotonic()
+                self._count(self._sample(), seen_at)
+            # Reading the clock lets the main thread in. If it stayed long, it has just come out of a call into C,
+            # and would be on another line after a sleep.
+            if time.monotonic() - seen_at < _INTERVAL:
+                time.sleep(_INTERVAL)
 
-    def _charge(self, sample: _Sample) -> None:
-        now = max(self._stopwatch.seconds(), self._counted)
-        self._seconds[sample] += now - self._counted
-        self._counted = now
+    def _sample(self) -> _Sample:
+        stack = self._code.main_stack()
+        loading = tuple(filter(None, map(module_being_loaded, stack.library_frames)))
+        in_airflow = any(module_of(frame).startswith("airflow.") for frame in stack.library_frames[:1])
+        return _Sample(stack.chain, stack.importing, stack.callee, loading, in_airflow)
+
+    def _count(self, sample: _Sample, seen_at: float) -> None:
+        ran_before, now = self._stopwatch.ran, self._stopwatch.seconds(seen_at)
+        worked = self._stopwatch.ran - ran_before
+        if ran_before and not worked:
+            # Whether it is blocked or is waiting for a core is only known once it runs again.
+            self._stalled_at = self._stalled_at or sample
+            return
+        if self._stalled_at:
+            self._charge(self._stalled_at, now - worked)
+            self._stalled_at = None
+        self._charge(sample, now)
+
+    def _charge(self, sample: _Sample, until: float) -> None:
+        self._seconds[sample] += max(until - self._counted, 0.0)
+        self._counted = max(until, self._counted)
 
 
 def _line(chain: Chain, samples: dict[_Sample, float]) -> Json:
