@@ -14,6 +14,7 @@ from aiosmtpd.controller import Controller
 from harness.ansible import module, playbook
 from harness.releases import airflow_python
 from harness.servers import free_port
+from tests.support.host import put_on_path
 from tests.support.site import ago
 
 
@@ -105,7 +106,6 @@ def test_the_timer_cleans_reports_and_can_be_removed(site, inbox):
 
 # Stands in for a running systemd with one timer, and logs what it is told to change.
 SYSTEMCTL = """\
-#!/bin/sh
 cd "$(dirname "$0")"
 case $1 in
   show) echo LoadState=loaded; [ -e started ] && echo ActiveState=active || echo ActiveState=inactive; exit ;;
@@ -120,9 +120,7 @@ echo "$1" >> told
 
 
 def test_a_timer_is_stopped_and_forgotten_before_systemd_reads_its_new_time(tmp_path, monkeypatch):
-    (tmp_path / "systemctl").write_text(SYSTEMCTL)
-    (tmp_path / "systemctl").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    put_on_path(monkeypatch, tmp_path / "systemctl", SYSTEMCTL)
 
     def told(hour, **variables):
         job = {"name": "job", "has_systemd": True, "user": "airflow", "exec_start": "true", "hour": hour, "minute": 0}
@@ -142,10 +140,8 @@ def test_a_timer_is_stopped_and_forgotten_before_systemd_reads_its_new_time(tmp_
 
 def test_the_job_finds_a_settings_command_that_the_play_found(site, monkeypatch):
     site.add_run("etl", 50), site.add_run("etl", 1)
-    (site.home / "print-url").write_text(f"#!/bin/sh\nprintf %s '{site.url}'\n")
-    (site.home / "print-url").chmod(0o755)
+    put_on_path(monkeypatch, site.home / "print-url", f"printf %s '{site.url}'")
     (site.home / "airflow.cfg").write_text("[database]\nsql_alchemy_conn_cmd = print-url\n")
-    monkeypatch.setenv("PATH", f"{site.home}:{os.environ['PATH']}")
     where = {"airflow_home": site.home, "airflow_python": airflow_python("2.11")}
     done = start(module("airflow_retention_job", **where, host="one", folder=site.home / "job")["command"])
     assert (done.returncode, len(site.run_ids())) == (0, 1), done.stdout
@@ -162,26 +158,26 @@ def test_a_job_that_cannot_take_its_lock_names_the_cause_and_sends_mail(site, in
     assert "not seekable" in done.stdout and [mail.rcpt_tos for mail in inbox] == [["ops@example.com"]]
 
 
-def test_cron_gets_a_line_that_a_shell_can_run(site):
+@pytest.fixture
+def crontab(site, monkeypatch):
+    """A file that stands in for the crontab of whoever runs the tests."""
+    table = site.home / "table"
+    script = f'for last; do :; done\nif [ "$last" = -l ]; then cat {table}; else cp "$last" {table}; fi'
+    put_on_path(monkeypatch, site.home / "bin/crontab", script)
+    return table
+
+
+def test_cron_gets_a_line_that_a_shell_can_run(site, crontab):
     site.add_run("etl", 50), site.add_run("etl", 1)
-    # Stands between the cron module and the crontab of whoever runs the tests.
-    table, crontab = site.home / "table", site.home / "bin/crontab"
-    crontab.parent.mkdir()
-    crontab.write_text(
-        f'#!/bin/sh\nfor last; do :; done\nif [ "$last" = -l ]; then cat {table}; else cp "$last" {table}; fi\n'
-    )
-    crontab.chmod(0o755)
     variables = {**site.variables, "retention_nightly_timer": "cron", "retention_nightly_dir": site.home / "50% off"}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", f"{crontab.parent}:{os.environ['PATH']}")
-        installed = playbook("nightly", **variables, retention_nightly=True)
-        assert installed.returncode == 0 and "rows older than 30 days. To try" in installed.stdout
-        line = table.read_text().splitlines()[-1]
-        assert line.startswith("30 2 * * * ") and not re.search(r"(?<!\\)%", line)
-        assert start(["/bin/sh", "-c", line.split(" ", 5)[5].replace("\\%", "%")]).returncode == 0
-        assert len(site.run_ids()) == 1
-        assert playbook("cleanup", **variables, retention_nightly_remove=True).returncode == 0
-    assert table.read_text().strip() == ""
+    installed = playbook("nightly", **variables, retention_nightly=True)
+    assert installed.returncode == 0 and "rows older than 30 days. To try" in installed.stdout
+    line = crontab.read_text().splitlines()[-1]
+    assert line.startswith("30 2 * * * ") and not re.search(r"(?<!\\)%", line)
+    assert start(["/bin/sh", "-c", line.split(" ", 5)[5].replace("\\%", "%")]).returncode == 0
+    assert len(site.run_ids()) == 1
+    assert playbook("cleanup", **variables, retention_nightly_remove=True).returncode == 0
+    assert crontab.read_text().strip() == ""
 
 
 def test_a_worker_that_was_down_catches_up_by_sweeping(site):

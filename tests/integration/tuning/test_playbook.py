@@ -12,10 +12,10 @@ import yaml
 from ansible_collections.airflow_ops.toolkit.plugins.modules import airflow_config, airflow_ignore
 from harness.airflow import Airflow
 from harness.ansible import playbook
+from tests.support.host import put_on_path
 
 # Stands in for systemd: it knows every unit, and logs each restart.
 SYSTEMCTL = """\
-#!/bin/sh
 case $1 in
   show) printf 'LoadState=loaded\\nActiveState=active\\n' ;;
   restart) echo "begin $2 $(id -u)" >> {log}; sleep 0.3; echo "end $2" >> {log}; [ "$2" != broken ] ;;
@@ -61,8 +61,7 @@ def fleet(monkeypatch):
         folder, hosts = Path(name), {}
         folder.chmod(0o755)
         log = folder / "restarts"
-        (folder / "systemctl").write_text(SYSTEMCTL.format(log=log))
-        (folder / "systemctl").chmod(0o755)
+        put_on_path(monkeypatch, folder / "systemctl", SYSTEMCTL.format(log=log))
         for host in ("one", "two"):
             airflow = Airflow("2.11", folder / host)
             airflow.dags.rmdir()
@@ -79,7 +78,6 @@ def fleet(monkeypatch):
                 shutil.chown(folder / host, "nobody")
         else:
             shared.update(scheduler_tuning_restart_become=False)
-        monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
         def run(*arguments, services):
             for host, own in hosts.items():

@@ -3,9 +3,8 @@
 import json
 import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import timedelta
 from functools import partial
 
@@ -17,6 +16,7 @@ from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.logs
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.logs.presence import Presence
 from harness.history import History
 from tests.support.fixtures import on
+from tests.support.host import as_ordinary_user
 from tests.support.site import NOW, ago, empty_folders_in, files_in
 
 TEMPLATE = "AIRFLOW__LOGGING__LOG_FILENAME_TEMPLATE"
@@ -252,20 +252,6 @@ def test_a_spent_budget_holds_back_only_the_runs_not_reached(site):
     rows = site.clean_rows(**options, selection=logs["cleaned"])
     assert (rows["rows"]["dag_run"], rows["backlog"]) == (20, 492)
     assert site.clean(before=options["before"])["rows"]["dag_run"] == 580
-
-
-@contextmanager
-def as_ordinary_user(tree):
-    """Root may remove anything, so root becomes nobody for a while."""
-    if os.geteuid():
-        yield
-        return
-    subprocess.run(["chown", "-R", "65534", tree], check=True)
-    os.setresuid(65534, 65534, 0)
-    try:
-        yield
-    finally:
-        os.setresuid(0, 0, 0)
 
 
 def test_a_folder_that_we_may_not_change_holds_back_only_its_run(site):
