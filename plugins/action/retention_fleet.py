@@ -6,12 +6,13 @@ import time
 from typing import Any
 
 from ansible.plugins.action import ActionBase
+from ansible.utils.vars import load_extra_vars
 
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.process import Json
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention import fleet as fleets
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.report import report
 from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.installs import Installs
-from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.retention_variables import misspelt
+from ansible_collections.airflow_ops.toolkit.plugins.plugin_utils.retention_variables import for_one_run, misspelt
 
 _OUT_OF_STEP = ("free", "host_pinned")
 
@@ -62,7 +63,7 @@ class ActionModule(ActionBase):
                     "is_last": host is fleet.hosts[-1],
                     "is_alone": len(fleet.hosts) == 1,
                 }
-        return {**start, "duties": duties}
+        return {**start, "duties": duties, "for_one_run": for_one_run(load_extra_vars(self._loader))}
 
     def _fleets(self, start: Json, starting: bool = False) -> dict[str, fleets.Fleet]:
         variables = self._variables

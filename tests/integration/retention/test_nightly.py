@@ -6,6 +6,7 @@ import shlex
 import shutil
 import stat
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -178,6 +179,26 @@ def test_cron_gets_a_line_that_a_shell_can_run(site, crontab):
     assert len(site.run_ids()) == 1
     assert playbook("cleanup", **variables, retention_nightly_remove=True).returncode == 0
     assert crontab.read_text().strip() == ""
+
+
+def test_a_one_off_clean_up_does_not_become_the_nightly_policy(site, crontab):
+    site.add_run("etl", 10), site.add_run("etl", 1)
+    job = {"retention_nightly": True, "retention_nightly_timer": "cron", "retention_nightly_dir": site.home / "job"}
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    inventory = site.home / "hosts.json"
+    hosts = {"one": {**local, **job, "retention_days": 60}}
+    inventory.write_text(json.dumps({"airflow": {"hosts": hosts}}, default=str))
+
+    def days_after(name, **extra):
+        done = playbook(name, "-i", inventory, **site.variables, **extra)
+        assert not done.returncode, done.stdout
+        (settings,) = site.home.glob("job/*/job.json")
+        return int(json.loads(settings.read_text())["options"]["days"]), "for this run only" in done.stdout
+
+    assert (days_after("cleanup"), len(site.run_ids())) == ((60, False), 2)
+    assert (days_after("cleanup", retention_days=7), len(site.run_ids())) == ((60, True), 1)
+    assert days_after("cleanup", retention_days=20, retention_nightly=True) == (20, False)
+    assert days_after("nightly", retention_days=40) == (40, False)
 
 
 def test_a_worker_that_was_down_catches_up_by_sweeping(site):
