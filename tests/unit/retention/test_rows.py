@@ -9,6 +9,7 @@ from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention impo
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.rows import run_phase
 from harness.history import History, engine
 from tests.support.fixtures import on
+from tests.support.host import as_ordinary_user
 from tests.support.site import ago
 
 MYSQL = pytest.param("2.11 mysql", marks=pytest.mark.releases)
@@ -160,6 +161,16 @@ def test_a_read_only_database_is_refused_before_any_log_goes(site):
             site.survey(check_mode=True)
     finally:
         site.sql(switch.format("off"))
+
+
+@on("2.11 sqlite")
+@pytest.mark.parametrize("name", ["airflow.db", "."])
+def test_a_read_only_sqlite_file_or_folder_is_refused_before_any_log_goes(site, name):
+    site.add_run("etl", 50), site.add_run("etl", 1)
+    assert site.survey()["expired_runs"] == 1
+    (site.home / name).chmod(0o555)
+    with as_ordinary_user(site.home), pytest.raises(Refusal, match=f"{site.home / name} is read-only"):
+        site.survey(check_mode=True)
 
 
 @on("2.11")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ...errors import Refusal
 from ...metadata.database import DatabaseError
 from ...metadata.sql import bind
@@ -61,9 +63,17 @@ def _require_privileges(context: Context, steps: list[Step]) -> None:
 
 
 def _require_writable(context: Context) -> None:
-    """A replica grants every privilege and then refuses, even to lock no row."""
+    db = context.db
+    if db.dialect.name == "sqlite":
+        file = db.value("SELECT file FROM pragma_database_list WHERE name = 'main'")
+        # Its journal is made beside it.
+        for path in (file, os.path.dirname(file)):
+            if not os.access(path, os.W_OK):
+                raise Refusal(f"{path} is read-only for this user, so SQLite can delete no rows. Check airflow_user.")
+        return
     try:
-        context.db.rows(f"SELECT 1 FROM {context.sql.run.sql} WHERE 1=0{context.db.dialect.lock()}")
+        # A replica grants every privilege and then refuses, even to lock no row.
+        db.rows(f"SELECT 1 FROM {context.sql.run.sql} WHERE 1=0{db.dialect.lock()}")
     except DatabaseError as error:
         raise Refusal(f"Rows cannot be locked for deleting. Is this a read-only replica? {error}") from None
 
