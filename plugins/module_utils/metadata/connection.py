@@ -65,7 +65,7 @@ def connect(install: Install) -> tuple[str, Any]:
 
 def first_line(error: Exception) -> str:
     """Later lines of a driver's message quote statements and rows."""
-    return "".join(str(error).strip().splitlines()[:1])
+    return "".join(str(error).strip().splitlines()[:1]).rstrip(".") + "."
 
 
 def _driver(kind: str) -> str:

@@ -104,4 +104,4 @@ class Database:
         except self._connection.Error as error:
             if getattr(self._connection, "closed", False) or not getattr(self._connection, "open", True):
                 raise ConnectionLost(f"The connection to the database was lost: {first_line(error)}") from None
-            raise DatabaseError(f"The database said: {first_line(error).rstrip('.')}.") from None
+            raise DatabaseError(f"The database said: {first_line(error)}") from None
