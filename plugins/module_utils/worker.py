@@ -14,7 +14,8 @@ from .process import Json, call, name_of, named
 
 Job = Callable[[Install, Json], Json]
 
-CLIENT_VARIABLES = ("PG", "MYSQL_", "AWS_")
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy")
+CLIENT_VARIABLES = ("PG", "MYSQL_", "AWS_", *_PROXIES, *map(str.upper, _PROXIES))
 
 
 def run(location: Location, job: Job, request: Json) -> Json:
@@ -28,6 +29,6 @@ def work(order: Json) -> Json:
 
 
 def enter(location: Location) -> Install:
-    """Database drivers and boto3 take their credentials from the services' variables, as they do in Airflow."""
+    """Database drivers and boto3 take credentials and proxies from the services' variables, as they do in Airflow."""
     os.environ.update({name: value for name, value in location.environ.items() if name.startswith(CLIENT_VARIABLES)})
     return Install(location)

@@ -6,7 +6,8 @@ import pytest
 
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.errors import Refusal
 from ansible_collections.airflow_ops.toolkit.plugins.module_utils.retention.logs import bucket as bucket_module
-from harness.ansible import playbook
+from harness.ansible import module, playbook
+from harness.servers import free_port
 
 
 class Remote:
@@ -88,3 +89,11 @@ def test_the_playbook_leaves_remote_logs_unless_asked(site, remote, moto):
     assert "were left" in playbook("cleanup", **site.variables, retention_days=50).stdout
     assert "1  logs on S3" in playbook("cleanup", **site.variables, retention_remote_logs=True).stdout
     assert (remote.paths(), site.run_ids()) == (first["files"] | fresh["files"], {fresh["id"]})
+
+
+def test_s3_is_reached_through_the_services_proxy_whose_password_stays_hidden(site, remote, moto):
+    remote.put(site.add_run("etl", 1)["files"])
+    down = f"http://me:hunter2@127.0.0.1:{free_port()}"
+    site.env.update(AWS_ENDPOINT_URL=moto, http_proxy=down, no_proxy="")
+    result = module("airflow_log_cleanup", "-vvv", **site.variables, store="remote")
+    assert "Failed to connect to proxy" in result["msg"] and "hunter2" not in result["output"]
